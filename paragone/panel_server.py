@@ -25,7 +25,7 @@ UrlOption = Annotated[
 ]
 
 
-def open_panel(runs: Path, **options: object) -> "Panel":
+def open_panel(runs: Path, *, read_only: bool = False, **options: object) -> "Panel":
     """`options` that are not None take the place of those [panel] settings."""
     from paragone_base.settings import Settings, validated
     from voting import Panel
@@ -35,7 +35,7 @@ def open_panel(runs: Path, **options: object) -> "Panel":
     settings.section("panel", PanelSettings)
     table = settings.tables.get("panel", {}) | {name: value for name, value in options.items() if value is not None}
     validated(PanelSettings, table, "The option")
-    return Panel(runs, replace(settings, tables={**settings.tables, "panel": table}))
+    return Panel(runs, replace(settings, tables={**settings.tables, "panel": table}), read_only=read_only)
 
 
 def serve_panel(panel: "Panel", staff_page: str) -> None:

@@ -5,25 +5,27 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from paragone_base import InputError, MachineError
-from paragone_base.errors import require_format
+from paragone_base import MachineError
+from voting import database_file
+from voting.database_file import APPLICATION_ID, BUSY_SECONDS, DamagedDatabase, explaining
 
 Clock = Callable[[], float]
 
-_APPLICATION_ID = int.from_bytes(b"PRGN")
-_BUSY_SECONDS = 30
+RESTORE = "restore"  # The kind of action that a restore logs.
 
 
-def migrations() -> list[str]:
+@cache
+def migrations() -> tuple[str, ...]:
     """Script N takes a database from format N - 1 to format N."""
     scripts = sorted(files("voting").joinpath("migrations").iterdir(), key=lambda script: script.name)
-    return [script.read_text(encoding="utf-8") for script in scripts if script.name.endswith(".sql")]
+    return tuple(script.read_text(encoding="utf-8") for script in scripts if script.name.endswith(".sql"))
 
 
 def new_id(letter: str) -> str:
@@ -36,55 +38,64 @@ def iso_time(seconds: float) -> str:
 
 
 class Database:
+    """Opens the file at `path`, making or migrating it as needed.
+
+    With `read_only` it is a copy in memory, in the newest format, and nothing on disk is made or changed.
+    """
+
     def __init__(self, path: Path, clock: Clock, scripts: Sequence[str] | None = None, read_only: bool = False) -> None:
         self.path = path
         self.clock = clock
         self.lock = threading.RLock()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not path.exists():
-            path.touch(0o600)  # It holds panelists' names and Prolific ids.
-        with self._explaining():
-            self._connection = self._connect()
-            try:
-                if read_only:
-                    self._format(len(migrations()))
-                else:
-                    self._migrate(migrations() if scripts is None else scripts)
-            except BaseException:
-                self.close()
-                raise
+        self._scripts = migrations() if scripts is None else scripts
+        self._file: tuple[int, int] | None = None
+        with explaining(path):
+            self._connection = self._copy_to_memory() if read_only else self._open_file()
+        self._known_restore = self.last_action(RESTORE)
 
     def close(self) -> None:
         with self.lock:
             self._connection.close()
 
     @contextmanager
-    def transaction(self, *, flush: bool = True) -> Iterator[None]:
+    def transaction(self, *, flush: bool = True, survives_restore: bool = False) -> Iterator[None]:
         """On disk when it ends. One inside another is part of the outer one.
 
         Without `flush` it survives a kill, but a power cut can undo it until the next one that is flushed.
+        After a restore, ids in memory may stand for other rows, so until `accept_restore` only a transaction
+        that `survives_restore` can begin.
         """
         with self.lock:
             if self._connection.in_transaction:
                 yield
                 return
-            with self._explaining():
+            with explaining(self.path):
                 try:
                     if not flush:
                         self._connection.execute("PRAGMA synchronous = NORMAL")
                     self._connection.execute("BEGIN IMMEDIATE")
                     with self._connection:
+                        self._require_same_file()
+                        if not survives_restore and self.new_restore():
+                            raise MachineError(f"{self.path} has just been restored from a backup. Try again.")
                         yield
                 finally:
                     if not flush:
                         self._connection.execute("PRAGMA synchronous = FULL")
+
+    def new_restore(self) -> int | None:
+        """The action that logged a restore, if there was one since the file was opened or the last was accepted."""
+        return action if (action := self.last_action(RESTORE)) != self._known_restore else None
+
+    def accept_restore(self, action: int) -> None:
+        self._known_restore = action
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self.lock:
             try:
                 return self._connection.execute(query, values).fetchall()
             except sqlite3.DatabaseError:
-                with self._explaining():
+                with explaining(self.path):
                     raise
 
     def row(self, query: str, *values: object) -> Any:
@@ -100,58 +111,96 @@ class Database:
 
     def scan(self, query: str, *values: object) -> list[Any]:
         """For a long read: it has a connection of its own, so voters do not wait for it."""
-        with self._explaining(), closing(self._connect()) as connection:
+        if not self._file:
+            return self.rows(query, *values)
+        self._require_same_file()
+        with explaining(self.path), closing(self._connect_to_file()) as connection:
             return connection.execute(query, values).fetchall()
 
-    def record(self, kind: str, **detail: object) -> None:
+    def record(self, kind: str, **detail: object) -> int:
         """Add to the log of what staff did. A running server sees the log grow, and reloads what it keeps in memory."""
-        self.insert("actions", time=self.clock(), kind=kind, detail=json.dumps(detail))
+        return self.insert("actions", time=self.clock(), kind=kind, detail=json.dumps(detail))
 
     def last_action(self, kind: str | None = None) -> int:
         if kind:
             return self.value("SELECT max(id) FROM actions WHERE kind = ?", kind) or 0
         return self.value("SELECT max(id) FROM actions") or 0
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        connection.row_factory = sqlite3.Row
+    def check_thoroughly(self) -> None:
+        """Raise DamagedDatabase unless every index agrees with its table."""
+        with self.lock, explaining(self.path):
+            database_file.require_whole(self._connection, self.path, thorough=True)
+
+    def save_as(self, path: Path) -> None:
+        """Write all of it to one new file."""
+        with self.lock:
+            database_file.write_copy(self._connection, path)
+
+    def _copy_to_memory(self) -> sqlite3.Connection:
+        connection = _connect(":memory:")
+        try:
+            connection.execute("PRAGMA temp_store = MEMORY")
+            found = 0
+            if database_file.exists(self.path):
+                database_file.read(self.path, len(self._scripts), lambda stored: stored.backup(connection))
+                database_file.require_whole(connection, self.path)
+                found = database_file.stored_format(connection, self.path, len(self._scripts))
+            _migrate(connection, self._scripts, found)
+        except BaseException:
+            connection.close()
+            raise
         return connection
 
-    def _migrate(self, scripts: Sequence[str]) -> None:
-        found = self._format(len(scripts))
-        for setting in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "cache_size = -65536"):
-            self.rows(f"PRAGMA {setting}")
-        if found == len(scripts):
-            return
-        with self.transaction():
-            # Another process may have migrated it since the first look.
-            for script in scripts[self._format(len(scripts)) :]:
-                for statement in _statements(script):
-                    self.rows(statement)
-            self.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
-            self.rows(f"PRAGMA user_version = {len(scripts)}")
-
-    def _format(self, supported: int) -> int:
-        found, application, tables = self.row(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
-        )
-        if found:
-            require_format(found, supported, self.path)
-        if tables and application != _APPLICATION_ID:
-            raise InputError(f"{self.path} is not a panel's database. Move it away.")
-        return int(found)
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _open_file(self) -> sqlite3.Connection:
+        path, newest = self.path, len(self._scripts)
+        if not database_file.exists(path):
+            # It appears whole, so an empty one is always damage.
+            with closing(self._copy_to_memory()) as new, suppress(FileExistsError):
+                database_file.write_copy(new, path)
+        # A connection that can write would fold the log into a damaged file, or delete it.
+        database_file.read(path, newest, lambda stored: database_file.require_whole(stored, path))
+        self._file = _identity(path)
+        connection = self._connect_to_file()
         try:
-            yield
-        except sqlite3.DatabaseError as error:
-            cause = getattr(error, "sqlite_errorname", "")
-            if cause.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-                raise InputError(f"{self.path} is damaged ({error}). Restore it from a backup.") from None
-            if isinstance(error, sqlite3.OperationalError) and cause != "SQLITE_ERROR":
-                raise MachineError(f"{self.path}: {error}. Check its permissions and the free space.") from None
+            for setting in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "cache_size = -65536"):
+                connection.execute(f"PRAGMA {setting}")
+            if database_file.stored_format(connection, path, newest) < newest:
+                connection.execute("BEGIN IMMEDIATE")
+                with connection:  # Another process may have migrated it since the first look.
+                    _migrate(connection, self._scripts, database_file.stored_format(connection, path, newest))
+        except BaseException:
+            connection.close()
             raise
+        return connection
+
+    def _connect_to_file(self) -> sqlite3.Connection:
+        return _connect(f"{self.path.absolute().as_uri()}?mode=rw")
+
+    def _require_same_file(self) -> None:
+        """SQLite would go on writing to a file that was deleted or emptied, and the votes would be lost."""
+        if self._file and _identity(self.path) != self._file:
+            raise DamagedDatabase(self.path, "it was emptied, moved or replaced while it was open")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        if (status := path.stat()).st_size:
+            return status.st_dev, status.st_ino
+    return None
+
+
+def _connect(address: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def _migrate(connection: sqlite3.Connection, scripts: Sequence[str], found: int) -> None:
+    for script in scripts[found:]:
+        for statement in _statements(script):
+            connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {len(scripts)}")
 
 
 def _statements(script: str) -> Iterator[str]:

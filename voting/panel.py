@@ -1,7 +1,6 @@
 """One runs folder's panel, with its parts wired together."""
 
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +12,11 @@ from paragone_base.settings import Settings
 from rating.notices import counted
 from rating.settings import RatingSettings
 from task_specs import BENCHMARKS, Benchmark, Suite, load_suite
+from voting import database_file
 from voting.catalog import Catalog
 from voting.checks import Checks
-from voting.database import Clock, Database
+from voting.database import Clock, Database, migrations
+from voting.database_file import DATABASE
 from voting.dealer import Dealer
 from voting.export import read_votes, write_votes
 from voting.pool import Pools
@@ -25,11 +26,12 @@ from voting.sessions import Sessions
 from voting.settings import CHECK_EVERY, PanelSettings
 from voting.withdrawals import Withdrawals
 
-DATABASE = Path("panel", "panel.db")
-
 
 class Panel:
-    """Use it in `with`. `clock` and `seed` are for tests and simulations: no command or route can set them."""
+    """Use it in `with`. `clock` and `seed` are for tests and simulations: no command or route can set them.
+
+    With `read_only` it works on a copy of the database in memory, and makes or changes nothing on disk.
+    """
 
     def __init__(
         self,
@@ -38,6 +40,7 @@ class Panel:
         *,
         clock: Clock = time.time,
         seed: int | None = None,
+        read_only: bool = False,
     ) -> None:
         self._all_settings = settings = settings or Settings()
         self.settings = settings.section("panel", PanelSettings)
@@ -46,7 +49,7 @@ class Panel:
         self.store = RunStore(runs)
         if not self.store.root.is_dir():
             raise InputError(f"There is no runs folder at {runs}. Make entries first, or name the folder with --runs.")
-        self.database = database = Database(self.store.root / DATABASE, clock)
+        self.database = database = Database(self.store.root / DATABASE, clock, read_only=read_only)
         self.catalog = Catalog(self.store, database)
         self.pools = Pools(database, self.catalog)
         self.review = Review(database, self.catalog, self.settings.giveaway_words)
@@ -61,6 +64,11 @@ class Panel:
 
     def __exit__(self, *error: object) -> None:
         self.database.close()
+
+    @staticmethod
+    def exists(runs: Path) -> bool:
+        """Whether a runs folder has a panel. Raises DamagedDatabase if it had one that is now missing."""
+        return database_file.exists(runs / DATABASE)
 
     @property
     def benchmarks(self) -> list[str]:
@@ -109,13 +117,13 @@ class Panel:
         return found
 
 
-def rejected_entries(runs: Path) -> set[tuple[str, str, str, str]]:
-    """The benchmark, model, task and hash of each entry that review rejected. It changes nothing in the folder."""
-    if not (runs / DATABASE).exists():
-        return set()
-    with closing(Database(runs / DATABASE, time.time, read_only=True)) as database:
-        rows = database.rows("SELECT benchmark, model, task, hash FROM entries WHERE verdict = 'rejected'")
-    return set(map(tuple, rows))
+def rejected_entries(runs: Path) -> dict[tuple[str, str, str, str], str]:
+    """The reviewer's reason for each rejected entry, by benchmark, model, task and hash. It changes nothing on disk."""
+    if not Panel.exists(runs):
+        return {}
+    query = "SELECT benchmark, model, task, hash, reason FROM entries WHERE verdict = 'rejected'"
+    rows = database_file.read(runs / DATABASE, len(migrations()), lambda stored: stored.execute(query).fetchall())
+    return {(benchmark, model, task, entry_hash): reason for benchmark, model, task, entry_hash, reason in rows}
 
 
 def _gates(rating: RatingSettings) -> dict[str, int]:

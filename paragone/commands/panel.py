@@ -85,7 +85,7 @@ def prolific(
 @app.command()
 def raters(benchmark: AnyBenchmark = None, runs: RunsOption = DEFAULT_RUNS, as_json: JsonOption = False) -> None:
     """List the raters, with their names and Prolific ids."""
-    with open_panel(runs) as panel:
+    with open_panel(runs, read_only=True) as panel:
         rows = panel.raters.listing(benchmark)
     if as_json:
         print_json(rows)
@@ -201,12 +201,12 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write every vote to a file for paragone rate."""
+    from voting import Panel
     from voting.export import write_votes
-    from voting.panel import DATABASE
 
     votes = 0
-    if (runs / DATABASE).exists():
-        with open_panel(runs) as panel:
+    if Panel.exists(runs):
+        with open_panel(runs, read_only=True) as panel:
             votes = panel.export(out, benchmark)
             for name in [benchmark] if benchmark else panel.benchmarks:
                 for entry in panel.departed(name):

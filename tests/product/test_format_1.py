@@ -126,7 +126,7 @@ def test_a_newer_format_is_refused_and_left_unchanged(folder, name, command):
     file = folder / name
     if file.suffix == ".db":
         with closing(sqlite3.connect(file)) as database:
-            database.execute("PRAGMA user_version = 2")
+            database.execute("PRAGMA user_version = 1000")
     else:
         file.write_text(file.read_text().replace('"format": 1', '"format": 2').replace("format = 1", "format = 2"))
     before = hash_tree(folder)

@@ -25,7 +25,7 @@ def states(panel):
 def test_only_eligible_entries_are_reviewed_and_only_approved_ones_are_dealt(runs):
     add_entries(runs, models=3, tasks=1)
     add_entry(runs, "3d", MODELS[3], "task-0", {"index.html": b""}, eligible=False)
-    assert rejected_entries(runs) == set()
+    assert rejected_entries(runs) == {}
     with open_panel(runs) as panel:
         assert states(panel) == {(model, "task-0"): "waiting" for model in MODELS[:3]}
         assert sit(panel, new_voter(panel)) == []
@@ -37,7 +37,7 @@ def test_only_eligible_entries_are_reviewed_and_only_approved_ones_are_dealt(run
         panel.review.reject(third, "Blank")
         assert panel.review.approve_all().approved == []
         assert len(sit(panel, new_voter(panel))) == 1
-    assert rejected_entries(runs) == {("3d", third.model, "task-0", third.hash)}
+    assert rejected_entries(runs) == {("3d", third.model, "task-0", third.hash): "Blank"}
 
 
 def test_an_approval_belongs_to_the_hash(make_panel, runs):

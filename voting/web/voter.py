@@ -7,8 +7,9 @@ from typing import Annotated, Any, TypeVar, cast
 from fastapi import APIRouter, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 
+from harness.audio.serving import track_response
 from task_specs import Benchmark, Submissions
 from task_specs.method import MAX_PROMPT_CHARACTERS, MIN_PROMPT_CHARACTERS
 from voting.errors import LONGEST_NOTE, Refused
@@ -143,11 +144,11 @@ def voter_routes(site: Site) -> APIRouter:
         )
 
     @router.api_route("/tracks/{name}", methods=["GET", "HEAD"])
-    def track(name: str) -> Response:
+    def track(request: Request, name: str) -> Response:
         entry = site.entry_behind(name)
         if not entry or not entry.stored.track.is_file() or entry.stored.track.is_symlink() or entry.benchmark == "3d":
             raise Refused("no_track", "There is no such track.", HTTPStatus.NOT_FOUND)
-        return FileResponse(entry.stored.track, media_type="audio/mpeg", headers=_TRACK_HEADERS)
+        return track_response(entry.stored, request, _TRACK_HEADERS)
 
     return router
 

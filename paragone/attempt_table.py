@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.store import Attempt, Finding, StoredAttempt
-from paragone.terminal import print_json, print_line, print_table
+from harness.store import Attempt, Damage, Finding, StoredAttempt
+from paragone.terminal import note, print_json, print_line, print_table
 from paragone_base.errors import InputError, nearest
 from paragone_base.text import dollars, duration
 
@@ -28,6 +28,13 @@ def by_models(attempts: Sequence[StoredAttempt], models: Sequence[str] | None, r
         if model not in known:
             raise InputError(f"{runs} has no attempt by {model!r}.{nearest(model, known)}")
     return [stored for stored in attempts if not models or stored.record.model in models]
+
+
+def name_damage(damaged: Sequence[Damage]) -> int:
+    """Name each damaged attempt on standard error. Returns the exit status: 1 if there is any."""
+    for damage in damaged:
+        note(f"Damaged: {damage.benchmark} {damage.model} {damage.task}: {damage.problem}")
+    return int(bool(damaged))
 
 
 def print_attempts(attempts: Sequence[StoredAttempt], as_json: bool) -> int:

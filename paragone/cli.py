@@ -31,7 +31,28 @@ class _Commands(TyperGroup):
             raise InputError(f"There is no command {cmd_name!r}.{nearest(cmd_name, _MODULES)} See paragone --help.")
         command = get_command(import_module(f"{commands.__name__}.{_MODULES[cmd_name]}").app)
         command.name = cmd_name
+        _guard_output(command)
         return command
+
+
+def _guard_output(command: Any) -> None:
+    """Make every --out, of this command and its subcommands, refuse a path that Paragone keeps."""
+    for subcommand in getattr(command, "commands", {}).values():
+        _guard_output(subcommand)
+    names = {flag: parameter.name for parameter in command.params for flag in parameter.opts}
+    if "--out" not in names:
+        return
+    run = command.callback
+
+    def guarded(**values: Any) -> Any:
+        if out := values[names["--out"]]:
+            from harness.store.outputs import refuse_kept_path
+
+            runs = values.get(names.get("--runs", ""))
+            refuse_kept_path(Path(out), Path(runs) if runs else None)
+        return run(**values)
+
+    command.callback = guarded
 
 
 app = typer.Typer(

@@ -2,11 +2,18 @@
 
 import json
 import sys
-from collections.abc import Collection, Iterable, Sequence
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.cells import cell_len
 
+from paragone_base.progress import Progress
 from paragone_base.text import one_line, without_secrets
+
+_QUIET_SECONDS = 1.0
+_REDRAW_SECONDS = 0.1
+_LINE_SECONDS = 5.0
 
 
 def print_json(value: object) -> None:
@@ -19,6 +26,30 @@ def print_line(text: str = "") -> None:
 
 def note(text: str) -> None:
     print(one_line(without_secrets(text)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_shown(label: str) -> Iterator[Progress]:
+    """Give a progress callback that writes to standard error. Work that ends within a second shows nothing.
+
+    A terminal gets one line that is redrawn and then erased. Anything else gets a line every five seconds.
+    """
+    is_terminal, is_drawn = sys.stderr.isatty(), False
+    due = time.monotonic() + _QUIET_SECONDS
+
+    def show(done: int, total: int) -> None:
+        nonlocal due, is_drawn
+        if (now := time.monotonic()) < due:
+            return
+        due, is_drawn = now + (_REDRAW_SECONDS if is_terminal else _LINE_SECONDS), is_terminal
+        line = f"{label}: {done:,} of {total:,}"
+        print(f"\r{line}\x1b[K" if is_terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if is_drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()) -> None:

@@ -14,6 +14,10 @@ class InputError(ParagoneError):
     exit_status = 2
 
 
+class NewerFormat(InputError):
+    """A file that a later release wrote."""
+
+
 class MachineError(ParagoneError):
     """A fault of the machine or of a service."""
 
@@ -30,6 +34,6 @@ def require_format(found: object, supported: int, what: object) -> None:
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
         raise InputError(f"{what} has no valid format number (found {found!r}). Restore it from a backup.")
     if found > supported:
-        raise InputError(
+        raise NewerFormat(
             f"{what} is in format {found}, and this Paragone reads up to format {supported}. Upgrade Paragone."
         )

@@ -6,12 +6,35 @@ import os
 import secrets
 from pathlib import Path
 
+from paragone_base.errors import InputError
+
 
 def cache_folder() -> Path:
     """Where toolchains and the asset library are kept."""
     if chosen := os.environ.get("PARAGONE_CACHE"):
         return Path(chosen).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "paragone"
+
+
+def read_limited(path: Path, max_mib: int) -> bytes:
+    """A file's bytes. One past the limit is refused without being read, and so is a pipe that goes on past it."""
+    limit = max_mib * 2**20
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        data = b"" if size > limit else file.read() if size else file.read(limit + 1)
+    if max(size, len(data)) > limit:
+        raise InputError(f"{path} is over the limit of {max_mib:,} MiB. Check that it is the right file.")
+    return data
+
+
+def subfolders(folder: Path) -> list[Path]:
+    """The folders in a folder, in name order, without hidden ones. A folder that is not there has none."""
+    try:
+        with os.scandir(folder) as items:
+            names = [item.name for item in items if item.is_dir() and not item.name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [folder / name for name in sorted(names)]
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -10,9 +10,11 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from paragone_base.errors import InputError, nearest, require_format
+from paragone_base.files import read_limited
 
 FORMAT = 1
 FILE_NAME = "paragone.toml"
+MAX_TOML_MIB = 1
 SECTIONS = ("assets", "check", "models", "music", "panel", "providers", "rating", "run", "sandbox", "scenes", "suites")
 
 
@@ -48,7 +50,7 @@ def validated(schema: type[S], table: object, where: str) -> S:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(read_limited(path, MAX_TOML_MIB).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -66,6 +66,19 @@ def _walk(folder: Path | str, parent: int | None, path: PurePosixPath, skip: Col
         os.close(descriptor)
 
 
+def file_sizes(root: Path) -> list[int]:
+    """The size of each regular file. It only lists, which costs a fraction of `walk`."""
+    sizes, folders = [], [os.fspath(root)]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as items:
+            for item in items:
+                if item.is_dir(follow_symlinks=False):
+                    folders.append(item.path)
+                elif item.is_file(follow_symlinks=False):
+                    sizes.append(item.stat(follow_symlinks=False).st_size)
+    return sizes
+
+
 def hash_tree(root: Path, skip: Collection[str] = ()) -> str:
     """A hash of the names and bytes of the regular files."""
     digest = hashlib.sha256()

@@ -1,9 +1,27 @@
 """The run store: attempts as plain files."""
 
 from harness.store.comparison import Mismatch, pooling_mismatches
+from harness.store.damage import Damage, DamagedAttempt
+from harness.store.discards import Discard
 from harness.store.hold import Hold
 from harness.store.record import Attempt, Finding, Status
-from harness.store.run_store import RunStore
+from harness.store.review import Rejections, after_review
+from harness.store.run_store import RunStore, Scan
 from harness.store.stored import StoredAttempt
 
-__all__ = ["Attempt", "Finding", "Hold", "Mismatch", "RunStore", "Status", "StoredAttempt", "pooling_mismatches"]
+__all__ = [
+    "Attempt",
+    "Damage",
+    "DamagedAttempt",
+    "Discard",
+    "Finding",
+    "Hold",
+    "Mismatch",
+    "Rejections",
+    "RunStore",
+    "Scan",
+    "Status",
+    "StoredAttempt",
+    "after_review",
+    "pooling_mismatches",
+]

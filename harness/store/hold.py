@@ -11,10 +11,11 @@ from typing import Any
 from harness.errors import LeaseLost
 from harness.store.lease import Lease
 from harness.store.record import RECORD_FILE, Attempt, timestamp
+from harness.store.stored import OUTPUT
 from harness.store.transcript import TRANSCRIPT_FILE, Event, append_line, drop_torn_line, read_events
 from paragone_base.files import flush_folder, json_bytes, write_atomically
 from paragone_base.text import without_secrets
-from paragone_base.trees import copy_tree, flush_tree, remove_tree
+from paragone_base.trees import copy_tree, file_sizes, flush_tree, remove_tree
 
 WORKSPACE = "workspace"
 
@@ -55,9 +56,22 @@ class Hold:
             raise LeaseLost(f"Another runner took over {self.folder}.") from None
 
     def save(self, record: Attempt) -> None:
-        record = record.changed(detail=without_secrets(record.detail), updated_at=timestamp())
+        record = record.changed(
+            detail=without_secrets(record.detail),
+            updated_at=timestamp(),
+            entry_bytes=sum(file_sizes(self.folder / OUTPUT)) if record.entry_hash else None,
+            transcript_bytes=self._transcript_bytes() if record.begun or record.status.is_final else 0,
+        )
         self.write(RECORD_FILE, json_bytes(record.model_dump(mode="json")))
         self._record = record
+
+    def _transcript_bytes(self) -> int:
+        """It never goes down, so a transcript that is cut while the attempt runs is still noticed."""
+        with self.writing() as folder:
+            if not self._transcript_is_whole:
+                drop_torn_line(folder / TRANSCRIPT_FILE)
+            size = (folder / TRANSCRIPT_FILE).stat().st_size if (folder / TRANSCRIPT_FILE).exists() else 0
+        return max(size, self._record.transcript_bytes or 0) if self._record else size
 
     def update(self, **changes: Any) -> None:
         self.save(self.record.changed(**changes))

@@ -162,7 +162,7 @@ class Lease:
             except OSError:
                 continue  # The storage may be back before the lease expires.
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._released.set()
         with suppress(OSError):
             (self._own / _HOLDER_FILE).unlink()

@@ -1,4 +1,5 @@
 import re
+from functools import lru_cache
 
 from paragone_base import InputError
 from paragone_base.files import hash_text
@@ -10,6 +11,7 @@ _PLAIN = re.compile(r"[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9])?")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
+@lru_cache(maxsize=1024)
 def model_folder(model: str) -> str:
     """One folder name for a model: safe on every system, and its own even where letter case is ignored."""
     if not model or model != model.strip() or model != one_line(model) or len(model) > LONGEST_MODEL_NAME:

@@ -6,16 +6,18 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from harness.store.damage import REMEDY, DamagedAttempt
 from harness.usage import Usage
 from paragone_base import VERSION, InputError
-from paragone_base.errors import require_format
-from paragone_base.settings import validated
+from paragone_base.errors import NewerFormat, require_format
+from paragone_base.files import read_limited
 from task_specs.tasks import Benchmark, Suite, Task
 
 FORMAT = 1
 RECORD_FILE = "attempt.json"
+_LARGEST_RECORD_MIB = 64
 
 Origin = Literal["generated", "imported", "scripted"]
 
@@ -96,6 +98,9 @@ class Attempt(_Stored):
     updated_at: str | None = None
     ended_at: str | None = None
     entry_hash: str | None = None
+    # The sizes that Hold found when it saved the record. They let a reader notice damage without reading everything.
+    entry_bytes: int | None = None
+    transcript_bytes: int | None = None
     eligible: bool | None = None
     reasons: list[Finding] = []
     flags: list[Finding] = []
@@ -115,12 +120,27 @@ class Attempt(_Stored):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Raises DamagedAttempt, or NewerFormat for a record that a later release wrote."""
         try:
-            fields = dict(json.loads(path.read_bytes()))
-        except (ValueError, TypeError, RecursionError):
-            raise InputError(f"{path} is damaged. Restore it from a backup, or move its folder away.") from None
-        require_format(fields.get("format"), FORMAT, path)
-        return validated(cls, fields, str(path))
+            fields = dict(json.loads(read_limited(path, _LARGEST_RECORD_MIB)))
+            require_format(fields.get("format"), FORMAT, path)
+            return cls.model_validate(fields)
+        except NewerFormat:
+            raise
+        except ValidationError as error:
+            field = ".".join(map(str, error.errors()[0]["loc"]))
+            raise DamagedAttempt(f"{path} is damaged: its {field} is missing or invalid. {REMEDY}") from None
+        except (InputError, ValueError, TypeError, RecursionError):
+            raise DamagedAttempt(f"{path} is damaged. {REMEDY}") from None
+
+    def is_same_attempt(self, other: Self) -> bool:
+        """Whether two records for one model and task are copies of one attempt, perhaps at different stages."""
+        if self.entry_hash and other.entry_hash:
+            if self.entry_hash != other.entry_hash:
+                return False
+            if self.origin == other.origin == "imported" and not (self.discarded or other.discarded):
+                return True  # One entry, imported in two places.
+        return self.started_at is not None and self.started_at == other.started_at
 
     def changed(self, **changes: Any) -> Self:
         return self.model_validate(dict(self) | changes)

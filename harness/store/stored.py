@@ -11,6 +11,8 @@ from harness.store.transcript import TRANSCRIPT_FILE, Event, read_events
 
 OUTPUT = "output"
 CHECK = "check"
+IMAGES = "images"
+ORIGINAL = "original"
 TRACK = "track.mp3"
 SCREENSHOT = "screenshot.png"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from paragone_base import InputError
+from harness.store.damage import REMEDY, DamagedAttempt
 
 TRANSCRIPT_FILE = "transcript.jsonl"
 
@@ -22,14 +22,18 @@ def read_events_from(path: Path, offset: int) -> Iterator[tuple[int, Event]]:
     if not path.exists():
         return
     with path.open("rb") as file:
-        file.seek(offset)
+        start = file.seek(offset)
         for number, line in enumerate(file, 1):
             if not line.endswith(b"\n"):
                 return
             try:
-                yield offset, json.loads(line)
+                event = json.loads(line)
             except (ValueError, RecursionError):
-                raise InputError(f"Line {number} of {path} is damaged. Restore it, or discard the attempt.") from None
+                event = None
+            if not isinstance(event, dict) or not isinstance(event.get("type"), str):
+                place = f"The line at byte {offset:,}" if start else f"Line {number}"
+                raise DamagedAttempt(f"{place} of {path} is damaged. {REMEDY}")
+            yield offset, event
             offset += len(line)
 
 

@@ -1,0 +1,62 @@
+"""Attempts that were set aside, each in discarded/BENCHMARK/MODEL/TASK/TIME/."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from harness.store.names import model_folder
+from harness.store.record import FORMAT, RECORD_FILE, Attempt
+from paragone_base import InputError
+
+NOTE_FILE = "discarded.json"
+
+
+class DiscardNote(BaseModel):
+    """discarded.json. A damaged attempt's files stay as they were found, so its reason is kept beside them."""
+
+    format: int = FORMAT
+    model: str
+    reason: str
+    time: str
+    damage: str
+
+
+@dataclass(frozen=True)
+class Discard:
+    """An attempt that was set aside. `record` is None if it cannot be read, and `damage` says what was wrong."""
+
+    benchmark: str
+    model: str
+    task: str
+    folder: Path
+    reason: str
+    time: str
+    record: Attempt | None
+    damage: str | None
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """It never fails: a discard whose files are lost is still a discard."""
+        benchmark, model, task = folder.parts[-4:-1]
+        record, note = None, None
+        with suppress(InputError, OSError):
+            found = Attempt.read(folder / RECORD_FILE)
+            if (found.benchmark, model_folder(found.model), found.task) == (benchmark, model, task):
+                record, model = found, found.model
+        with suppress(ValueError, RecursionError, OSError):
+            note = DiscardNote.model_validate(json.loads((folder / NOTE_FILE).read_bytes()))
+        if note:
+            record = record and record.changed(discarded={"reason": note.reason, "time": note.time})
+            return cls(benchmark, note.model, task, folder, note.reason, note.time, record, note.damage)
+        if record and record.discarded:
+            reason, time = record.discarded.get("reason", ""), record.discarded.get("time", "")
+            return cls(benchmark, model, task, folder, reason, time, record, None)
+        return cls(benchmark, model, task, folder, "Its reason cannot be read.", "", record, f"{folder} is damaged.")
+
+    def covers(self, record: Attempt) -> bool:
+        """Whether `record` is a copy of this attempt. A whole copy may replace one that was set aside as damaged."""
+        return self.record is not None and self.damage is None and self.record.is_same_attempt(record)

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 
-class BenchmarkName(StrEnum):
-    SCENES = "3d"
-    INSTRUMENTAL = "instrumental"
-    VOCAL = "vocal"
+def benchmark_name(typed: str) -> str:
+    """Parse a benchmark's name. The table is imported only now, which keeps --help quick."""
+    from task_specs import benchmark_named
+
+    return benchmark_named(typed).name
 
 
 class SandboxName(StrEnum):
@@ -22,10 +23,10 @@ class SandboxName(StrEnum):
 DEFAULT_RUNS = Path("runs")
 
 BenchmarkArgument = Annotated[
-    BenchmarkName, typer.Argument(metavar="BENCHMARK", case_sensitive=False, help="3d, instrumental or vocal.")
+    str, typer.Argument(metavar="BENCHMARK", parser=benchmark_name, help="Such as 3d, instrumental or vocal.")
 ]
 OptionalBenchmark = Annotated[
-    BenchmarkName | None, typer.Argument(metavar="[BENCHMARK]", case_sensitive=False, help="Only this benchmark.")
+    str | None, typer.Argument(metavar="[BENCHMARK]", parser=benchmark_name, help="Only this benchmark.")
 ]
 ModelsFilter = Annotated[
     list[str] | None, typer.Option("--model", metavar="M", help="Only this model. Repeat it for more.")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from paragone_base.settings import Section
 
-Benchmark = Literal["3d", "instrumental", "vocal"]
+Benchmark = str
 Cluster = Literal["task", "rater", "both"]
 
 BENCHMARKS: tuple[Benchmark, ...] = ("3d", "instrumental", "vocal")

@@ -9,9 +9,10 @@ from pydantic import ConfigDict, field_validator
 
 from paragone_base.errors import InputError, require_format
 from paragone_base.settings import Section, read_toml, validated
+from task_specs.benchmarks import Benchmark, BenchmarkName
 from task_specs.categories import DOMAINS, GENRES, category_key
 from task_specs.files import read_table, read_text
-from task_specs.tasks import Benchmark, Suite, Task, id_problem, tidy
+from task_specs.tasks import Suite, Task, id_problem, tidy
 from task_specs.wording import tidy_prompt
 
 FORMAT = 1
@@ -26,7 +27,7 @@ class Manifest(Section):
 
     name: str = ""
     version: str = "unversioned"
-    benchmark: Benchmark | None = None
+    benchmark: BenchmarkName | None = None
     description: str = ""
 
     @field_validator("version", mode="before")
@@ -42,16 +43,15 @@ def read_suite(benchmark: Benchmark, folder: Path) -> Suite:
     if not folder.is_dir():
         raise InputError(f"The suite {folder} is not a folder. Name the folder that holds its briefs or {PROMPTS}.")
     name = folder.resolve().name
-    if (folder / benchmark).is_dir():
-        folder /= benchmark
+    if (folder / benchmark.name).is_dir():
+        folder /= benchmark.name
     manifest = read_manifest(folder)
-    if manifest.benchmark not in (None, benchmark):
-        raise InputError(f"{folder} is a suite for {manifest.benchmark}, not {benchmark}. Name another folder.")
-    tasks = _checked(_briefs(folder) if benchmark == "3d" else _prompts(benchmark, folder / PROMPTS))
-    if not tasks:
-        remedy = "Add one ID.md file a brief." if benchmark == "3d" else f"Add rows to {PROMPTS}."
-        raise InputError(f"{folder} holds no {benchmark} tasks. {remedy}")
-    return Suite(manifest.name or name, manifest.version, benchmark, tasks, manifest.description)
+    if manifest.benchmark not in (None, benchmark.name):
+        raise InputError(f"{folder} is a suite for {manifest.benchmark}, not {benchmark.name}. Name another folder.")
+    read_tasks, remedy = _LAYOUTS[benchmark.task_noun]
+    if not (tasks := _checked(read_tasks(benchmark.name, folder))):
+        raise InputError(f"{folder} holds no {benchmark.name} tasks. {remedy}")
+    return Suite(manifest.name or name, manifest.version, benchmark.name, tasks, manifest.description)
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -67,7 +67,7 @@ def brief_files(folder: Path) -> list[Path]:
     return sorted(briefs, key=lambda path: path.stem.lower())
 
 
-def _briefs(folder: Path) -> Iterator[tuple[str, Task]]:
+def _briefs(benchmark: str, folder: Path) -> Iterator[tuple[str, Task]]:
     for path in brief_files(folder):
         lines = tidy(read_text(path)).split("\n")
         header: dict[str, str] = {}
@@ -81,10 +81,11 @@ def _briefs(folder: Path) -> Iterator[tuple[str, Task]]:
         if not category_key(header.get("domain", "")):
             raise InputError(f"{path} names no domain. Put a line such as 'Domain: Space' above the brief.")
         text = tidy("\n".join(lines))
-        yield str(path), Task("3d", path.stem.lower(), header["domain"], text, header.get("title", ""))
+        yield str(path), Task(benchmark, path.stem.lower(), header["domain"], text, header.get("title", ""))
 
 
-def _prompts(benchmark: Benchmark, path: Path) -> Iterator[tuple[str, Task]]:
+def _prompts(benchmark: str, folder: Path) -> Iterator[tuple[str, Task]]:
+    path = folder / PROMPTS
     rows = read_table(path, read_text(path), ("id", "genre", "text"))
     if rows is None:
         raise InputError(f"{path} has no header row that names all of id, genre and text. Add those columns.")
@@ -93,6 +94,10 @@ def _prompts(benchmark: Benchmark, path: Path) -> Iterator[tuple[str, Task]]:
         if not category_key(row.cells["genre"]):
             raise InputError(f"{place} has no genre. Give every prompt an id, a genre and a text.")
         yield place, Task(benchmark, row.cells["id"].lower(), row.cells["genre"], tidy_prompt(row.cells["text"]))
+
+
+# By what a task is: its reader, and what to do about a folder with none.
+_LAYOUTS = {"brief": (_briefs, "Add one ID.md file a brief."), "prompt": (_prompts, f"Add rows to {PROMPTS}.")}
 
 
 def _checked(found: Iterator[tuple[str, Task]]) -> tuple[Task, ...]:

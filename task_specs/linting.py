@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from paragone_base.errors import nearest
-from task_specs.categories import DOMAINS, GENRES
+from task_specs.benchmarks import BENCHMARKS
 from task_specs.tasks import Suite, Task
 from task_specs.wording import character_problem, duplicate_key, length_problem, words
 
@@ -59,7 +59,7 @@ def lint(suite: Suite) -> list[Finding]:
 def lint_task(task: Task) -> Iterator[Finding]:
     if problem := character_problem(task.text):
         yield Finding("error", "text", task.id, f"It {problem}.")
-    yield from _brief(task) if task.benchmark == "3d" else _prompt(task)
+    yield from {"brief": _brief, "prompt": _prompt}[BENCHMARKS[task.benchmark].task_noun](task)
 
 
 def _brief(task: Task) -> Iterator[Finding]:
@@ -79,9 +79,10 @@ def _brief(task: Task) -> Iterator[Finding]:
 def _prompt(task: Task) -> Iterator[Finding]:
     if problem := length_problem(task.text):
         yield Finding("error", "length", task.id, f"It {problem}.")
-    if task.benchmark == "vocal" and (match := _WITHOUT_VOICE.search(task.text)):
+    vocals = BENCHMARKS[task.benchmark].vocals
+    if vocals and (match := _WITHOUT_VOICE.search(task.text)):
         yield Finding("warning", "no_voice", task.id, f"It says {match[0]!r}, which may turn a model's vocals off.")
-    if task.benchmark == "instrumental" and (match := _ASKS_FOR_VOICE.search(_REFUSES_VOICE.sub("", task.text))):
+    if vocals is False and (match := _ASKS_FOR_VOICE.search(_REFUSES_VOICE.sub("", task.text))):
         yield Finding("warning", "voice", task.id, f"It says {match[0]!r}. An instrumental prompt asks for no voice.")
     if _LYRICS.search(task.text):
         yield Finding("warning", "lyrics", task.id, "It seems to supply lyrics. Give the subject, not the words.")
@@ -111,15 +112,15 @@ def _templates(suite: Suite) -> Iterator[Finding]:
             f"and the limit is {MAX_TASKS_PER_PHRASE}. Reword some."
         )
         # Briefs may well share a closing instruction.
-        yield Finding("warning" if suite.benchmark == "3d" else "error", "template", None, detail)
+        yield Finding(
+            "warning" if BENCHMARKS[suite.benchmark].task_noun == "brief" else "error", "template", None, detail
+        )
 
 
 def _coverage(suite: Suite) -> Iterator[Finding]:
-    scenes = suite.benchmark == "3d"
-    names, full, each = (
-        (DOMAINS, FULL_BRIEFS, BRIEFS_PER_DOMAIN) if scenes else (GENRES, FULL_PROMPTS, PROMPTS_PER_GENRE)
-    )
-    kind = "domain" if scenes else "genre"
+    row = BENCHMARKS[suite.benchmark]
+    names, kind = row.categories, row.category
+    full, each = {"brief": (FULL_BRIEFS, BRIEFS_PER_DOMAIN), "prompt": (FULL_PROMPTS, PROMPTS_PER_GENRE)}[row.task_noun]
     counts = Counter(task.category for task in suite.tasks)
     if len(suite.tasks) < full:
         yield Finding("warning", "size", None, f"A full suite has {full} tasks, and this has {len(suite.tasks)}.")

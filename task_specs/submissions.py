@@ -20,10 +20,11 @@ from pydantic import BaseModel, ConfigDict
 from paragone_base.errors import InputError, nearest, require_format
 from paragone_base.files import flush_folder, hash_text, json_bytes, write_atomically
 from paragone_base.settings import validated
-from task_specs.categories import GENRES, choose_genre
+from task_specs.benchmarks import BENCHMARKS
+from task_specs.categories import choose_genre
 from task_specs.files import read_text
 from task_specs.selection import select_suite
-from task_specs.tasks import Benchmark, Suite, Task
+from task_specs.tasks import Suite, Task
 from task_specs.wording import duplicate_key, prompt_problem, tidy_prompt
 
 FORMAT = 1
@@ -70,7 +71,7 @@ class Submissions:
         self._runs = runs_folder
 
     def submit(
-        self, benchmark: Benchmark, texts: Iterable[str], *, submitter: str = "", suite: Suite | None = None
+        self, benchmark: str, texts: Iterable[str], *, submitter: str = "", suite: Suite | None = None
     ) -> list[Receipt]:
         """One receipt a text, in order. Duplicates are sought in `suite`, by default the one in force."""
         received = self._folder(benchmark, "received")
@@ -86,12 +87,12 @@ class Submissions:
         known = {duplicate_key(task.text): task.id for task in (suite or select_suite(benchmark)).tasks}
         return [_receive(received, prompt, submitter, known) for prompt in prompts]
 
-    def pending(self, benchmark: Benchmark) -> list[Submission]:
+    def pending(self, benchmark: str) -> list[Submission]:
         """Oldest first."""
         waiting = (self._submission(benchmark, name) for name in self._pending_ids(benchmark))
         return sorted(waiting, key=lambda submission: (submission.submitted_at, submission.id))
 
-    def approved(self, benchmark: Benchmark) -> tuple[Task, ...]:
+    def approved(self, benchmark: str) -> tuple[Task, ...]:
         """In the order of approval."""
         decisions = {name: self._decision(benchmark, name) for name in _ids(self._folder(benchmark, "decided"))}
         return tuple(
@@ -100,7 +101,7 @@ class Submissions:
             if (genre := decisions[name].genre)
         )
 
-    def find(self, benchmark: Benchmark, id: str) -> Submission:
+    def find(self, benchmark: str, id: str) -> Submission:
         """A submitted prompt, decided or not."""
         known = _ids(self._folder(benchmark, "received"))
         if (name := id.strip().lower()) not in known:
@@ -108,24 +109,22 @@ class Submissions:
             raise InputError(f"There is no submitted {benchmark} prompt {id[:80]!r}.{hint}")
         return self._submission(benchmark, name)
 
-    def approve(
-        self, benchmark: Benchmark, id: str, genre: str, *, suite: Suite | None = None, revise: bool = False
-    ) -> Task:
-        """`genre` is one of GENRES, or one that `suite` uses. `revise` replaces an earlier decision."""
+    def approve(self, benchmark: str, id: str, genre: str, *, suite: Suite | None = None, revise: bool = False) -> Task:
+        """`genre` is one of the benchmark's own, or one that `suite` uses. `revise` replaces an earlier decision."""
         submission = self.find(benchmark, id)
         own = (task.category for task in (suite or select_suite(benchmark)).tasks)
-        genre = choose_genre(genre, dict.fromkeys([*GENRES, *own]))
+        genre = choose_genre(genre, dict.fromkeys([*BENCHMARKS[benchmark].categories, *own]))
         self._decide(benchmark, submission.id, Decision(genre=genre, decided_at=datetime.now(UTC)), revise)
         return Task(benchmark, submission.id, genre, submission.text, submitted=True)
 
-    def reject(self, benchmark: Benchmark, id: str, reason: str, *, revise: bool = False) -> None:
+    def reject(self, benchmark: str, id: str, reason: str, *, revise: bool = False) -> None:
         """The prompt stays on record, and cannot be submitted again."""
         submission = self.find(benchmark, id)
         if not (reason := _note(reason, "A reason")):
             raise InputError("A rejection needs a reason. Say in a few words what is wrong with the prompt.")
         self._decide(benchmark, submission.id, Decision(reason=reason, decided_at=datetime.now(UTC)), revise)
 
-    def _decide(self, benchmark: Benchmark, name: str, decision: Decision, revise: bool) -> None:
+    def _decide(self, benchmark: str, name: str, decision: Decision, revise: bool) -> None:
         path = self._folder(benchmark, "decided") / f"{name}.json"
         if _create(path, decision):
             return
@@ -138,18 +137,19 @@ class Submissions:
             raise InputError(f"{name} was already {earlier}. To change that, use --revise on the command line.")
         write_atomically(path, _stored(decision))
 
-    def _folder(self, benchmark: Benchmark, name: str) -> Path:
-        if benchmark not in ("instrumental", "vocal"):
-            raise InputError(f"Prompts are submitted for instrumental or vocal, not {benchmark}. Name one of those.")
+    def _folder(self, benchmark: str, name: str) -> Path:
+        takers = [row.name for row in BENCHMARKS.values() if row.takes_submissions]
+        if benchmark not in takers:
+            raise InputError(f"Prompts are submitted for {' or '.join(takers)}, not {benchmark}. Name one of those.")
         return self._runs / "submissions" / benchmark / name
 
-    def _pending_ids(self, benchmark: Benchmark) -> set[str]:
+    def _pending_ids(self, benchmark: str) -> set[str]:
         return _ids(self._folder(benchmark, "received")) - _ids(self._folder(benchmark, "decided"))
 
-    def _submission(self, benchmark: Benchmark, name: str) -> Submission:
+    def _submission(self, benchmark: str, name: str) -> Submission:
         return _read(self._folder(benchmark, "received") / f"{name}.json", Submission)
 
-    def _decision(self, benchmark: Benchmark, name: str) -> Decision:
+    def _decision(self, benchmark: str, name: str) -> Decision:
         return _read(self._folder(benchmark, "decided") / f"{name}.json", Decision)
 
 

@@ -2,13 +2,9 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
 
 from paragone_base.errors import InputError, nearest
 from paragone_base.files import hash_json, hash_text
-
-Benchmark = Literal["3d", "instrumental", "vocal"]
-BENCHMARKS: tuple[Benchmark, ...] = get_args(Benchmark)
 
 _ID = re.compile(r"[a-z][a-z0-9_-]{0,79}")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
@@ -39,7 +35,7 @@ def tidy(text: str) -> str:
 class Task:
     """A 3D brief or a music prompt. `category` is its domain or genre."""
 
-    benchmark: Benchmark
+    benchmark: str
     id: str
     category: str
     text: str
@@ -56,7 +52,7 @@ class Task:
 class Suite:
     name: str
     version: str
-    benchmark: Benchmark
+    benchmark: str
     tasks: tuple[Task, ...]
     description: str = ""
 

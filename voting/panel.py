@@ -11,7 +11,7 @@ from paragone_base import InputError
 from paragone_base.settings import Settings
 from rating.notices import counted
 from rating.settings import RatingSettings
-from task_specs import BENCHMARKS, Benchmark, Suite, load_suite
+from task_specs import BENCHMARKS, BenchmarkName, Suite, load_suite
 from voting import database_file
 from voting.catalog import Catalog
 from voting.checks import Checks
@@ -77,7 +77,7 @@ class Panel:
         rows = self.database.rows("SELECT benchmark FROM entries UNION SELECT benchmark FROM raters")
         return [name for name in BENCHMARKS if name in {row["benchmark"] for row in rows}]
 
-    def suite(self, benchmark: Benchmark) -> Suite:
+    def suite(self, benchmark: BenchmarkName) -> Suite:
         return load_suite(benchmark, settings=self._all_settings)
 
     def export(self, path: Path, benchmark: str | None = None) -> int:

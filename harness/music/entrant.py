@@ -22,12 +22,12 @@ from harness.store.record import timestamp
 from harness.supervisor import Supervisor
 from paragone_base import InputError
 from paragone_base.settings import Settings
-from task_specs import Benchmark, Suite, Task
+from task_specs import BenchmarkName, Suite, Task
 
 
 class TrackEntrant:
     def __init__(
-        self, benchmark: Benchmark, name: str, model: Declaration, settings: Settings, store: RunStore
+        self, benchmark: BenchmarkName, name: str, model: Declaration, settings: Settings, store: RunStore
     ) -> None:
         self.name = name
         self.provider = model.provider or model.service
@@ -109,7 +109,7 @@ class TrackEntrant:
 
 
 def open_entrant(
-    benchmark: Benchmark, name: str, settings: Settings, store: RunStore, base_url: str | None = None
+    benchmark: BenchmarkName, name: str, settings: Settings, store: RunStore, base_url: str | None = None
 ) -> TrackEntrant:
     """`name` is PROVIDER/ID or a [models.NAME] table. Opening needs no key and no network."""
     model = declaration(name, settings)

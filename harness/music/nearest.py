@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.music.declaration import Declaration, Length, leaves
 from paragone_base import InputError
-from task_specs import Benchmark
+from task_specs import BenchmarkName
 from task_specs.method import SAMPLE_RATE, SEED, TRACK_FORMAT, TRACK_SECONDS
 
 NO_VOCALS_PHRASE = "Instrumental only, no vocals."
@@ -22,7 +22,7 @@ class TrackSettings:
     vocals: bool
 
 
-def method_settings(benchmark: Benchmark) -> TrackSettings:
+def method_settings(benchmark: BenchmarkName) -> TrackSettings:
     return TrackSettings(TRACK_SECONDS, TRACK_FORMAT, SAMPLE_RATE, SEED, vocals=benchmark == "vocal")
 
 

@@ -11,7 +11,7 @@ from harness.retry import ProviderSettings
 from harness.scheduler.settings import RunSettings
 from harness.store import RunStore
 from paragone_base.settings import Settings
-from task_specs import Benchmark
+from task_specs import BenchmarkName
 
 if TYPE_CHECKING:
     from harness.agent.studio import Studio
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RunSpec:
-    benchmark: Benchmark
+    benchmark: BenchmarkName
     runs: Path
     settings: Settings
     sandbox: str = "auto"

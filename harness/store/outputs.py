@@ -8,8 +8,8 @@ from harness.store.record import RECORD_FILE
 from paragone_base import InputError
 from paragone_base.files import cache_folder
 from paragone_base.settings import FILE_NAME
+from task_specs import BENCHMARKS
 from task_specs.folder import MANIFEST, PROMPTS
-from task_specs.tasks import BENCHMARKS
 
 _IN_RUNS = {name.casefold() for name in (*BENCHMARKS, DEMO_MARK, DISCARDED, LOGS, MERGING, PANEL, SUBMISSIONS, VENDOR)}
 _SIGNS_OF_RUNS = (

@@ -13,7 +13,7 @@ from harness.usage import Usage
 from paragone_base import VERSION, InputError
 from paragone_base.errors import NewerFormat, require_format
 from paragone_base.files import read_limited
-from task_specs.tasks import Benchmark, Suite, Task
+from task_specs import BenchmarkName, Suite, Task
 
 FORMAT = 1
 RECORD_FILE = "attempt.json"
@@ -67,7 +67,7 @@ class Attempt(_Stored):
 
     format: int = FORMAT
     version: str = VERSION
-    benchmark: Benchmark
+    benchmark: BenchmarkName
     model: str
     task: str
     origin: Origin = "generated"

@@ -23,7 +23,7 @@ from paragone_base.errors import nearest
 from paragone_base.files import flush_folder, json_bytes, subfolders, write_atomically
 from paragone_base.progress import Progress, counted, no_progress
 from paragone_base.trees import copy_tree, flush_tree, remove_tree
-from task_specs.tasks import BENCHMARKS
+from task_specs import BENCHMARKS
 
 _TASK_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 

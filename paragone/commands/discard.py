@@ -20,7 +20,7 @@ def discard(
     """Set an attempt aside, so that its task can be run again."""
     from harness.store import RunStore
 
-    aside = RunStore(runs).discard(benchmark.value, model, task.strip().lower(), reason)
+    aside = RunStore(runs).discard(benchmark, model, task.strip().lower(), reason)
     if as_json:
         print_json({"path": str(aside), "reason": reason})
     else:

@@ -44,8 +44,8 @@ def import_(
     from task_specs import load_suite
 
     settings, store = Settings.load(), RunStore(runs)
-    loaded = load_suite(benchmark.value, suite, settings, runs)
-    if benchmark.value == "3d":
+    loaded = load_suite(benchmark, suite, settings, runs)
+    if benchmark == "3d":
         from harness.checker import Checker
         from harness.checker.importing import import_scenes
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from paragone.options import DEFAULT_RUNS, BenchmarkArgument, BenchmarkName, JsonOption, RunsOption, command_app
+from paragone.options import DEFAULT_RUNS, BenchmarkArgument, JsonOption, RunsOption, benchmark_name, command_app
 from paragone.panel_server import PortOption, UrlOption, open_panel, serve_panel
 from paragone.terminal import note, print_json, print_line, print_table
 from paragone_base import InputError
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 app = command_app("Invite a panel, let it vote blind, and export its votes.")
 
 AnyBenchmark = Annotated[
-    BenchmarkName | None, typer.Argument(metavar="[BENCHMARK]", case_sensitive=False, help="By default, all.")
+    str | None, typer.Argument(metavar="[BENCHMARK]", parser=benchmark_name, help="By default, all.")
 ]
 
 
@@ -155,7 +155,7 @@ def allow_mixed(
 @app.command()
 def withdraw(
     benchmark: Annotated[
-        BenchmarkName | None, typer.Argument(metavar="[BENCHMARK]", case_sensitive=False, help="The entry's.")
+        str | None, typer.Argument(metavar="[BENCHMARK]", parser=benchmark_name, help="The entry's.")
     ] = None,
     rater: Annotated[str, typer.Option(metavar="ID", help="The rater whose votes go.")] = "",
     model: Annotated[str, typer.Option(metavar="M", help="The model of the entry whose votes go.")] = "",
@@ -230,8 +230,10 @@ def _warn(panel: "Panel", benchmark: str, sessions: int | None = 1) -> None:
         note(f"Warning: {warning}")
 
 
-def _set_closed(benchmark: BenchmarkName | None, runs: Path, as_json: bool, *, closed: bool) -> None:
-    names = [benchmark] if benchmark else list(BenchmarkName)
+def _set_closed(benchmark: str | None, runs: Path, as_json: bool, *, closed: bool) -> None:
+    from task_specs import BENCHMARKS
+
+    names = [benchmark] if benchmark else list(BENCHMARKS)
     with open_panel(runs) as panel, panel.database.transaction():
         for name in names:
             panel.sessions.set_closed(name, closed)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from paragone.options import BenchmarkName, JsonOption, command_app
+from paragone.options import JsonOption, benchmark_name, command_app
 from paragone.terminal import note, print_json, print_line, print_table
 from paragone_base import InputError
 from paragone_base.text import dollars
@@ -31,8 +31,10 @@ def rate(
         list[Path], typer.Argument(metavar="VOTES...", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx files.")
     ],
     benchmark: Annotated[
-        BenchmarkName | None,
-        typer.Option(case_sensitive=False, help="Rate only this benchmark. Votes that name none belong to it."),
+        str | None,
+        typer.Option(
+            metavar="NAME", parser=benchmark_name, help="Rate only this benchmark. Votes that name none belong to it."
+        ),
     ] = None,
     cluster: Annotated[
         ClusterName | None,
@@ -58,7 +60,7 @@ def rate(
 
     leaderboards = rating.rate(
         votes,
-        benchmark=benchmark.value if benchmark else None,
+        benchmark=benchmark,
         cluster=cluster.value if cluster else None,
         anchor=anchor,
         min_votes=min_votes,

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from paragone.options import DEFAULT_RUNS, BenchmarkName, JsonOption, RunsOption, command_app
+from paragone.options import DEFAULT_RUNS, JsonOption, RunsOption, benchmark_name, command_app
 from paragone.panel_server import PortOption, open_panel, serve_panel
 from paragone.terminal import note, print_json, print_line
 from paragone_base import InputError
@@ -13,7 +13,7 @@ app = command_app()
 @app.command()
 def review(
     benchmark: Annotated[
-        BenchmarkName | None, typer.Argument(metavar="[BENCHMARK]", case_sensitive=False, help="By default, all.")
+        str | None, typer.Argument(metavar="[BENCHMARK]", parser=benchmark_name, help="By default, all.")
     ] = None,
     approve_all: Annotated[
         bool, typer.Option("--approve-all", help="Approve what is waiting unseen, but for entries that name a model.")

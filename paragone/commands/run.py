@@ -56,9 +56,9 @@ def run(
     from task_specs import load_suite
 
     settings = with_flags(
-        Settings.load(), benchmark.value, max_turns=max_turns, time_limit=time_limit, dual_mono=dual_mono or None
+        Settings.load(), benchmark, max_turns=max_turns, time_limit=time_limit, dual_mono=dual_mono or None
     )
-    loaded = load_suite(benchmark.value, suite, settings, runs)
-    spec = RunSpec(benchmark.value, runs, settings, sandbox.value, base_url)
+    loaded = load_suite(benchmark, suite, settings, runs)
+    spec = RunSpec(benchmark, runs, settings, sandbox.value, base_url)
     launch = Launch(spec, models, loaded, choose_tasks(loaded, tasks or [], sample), jobs, budget, ray)
     raise typer.Exit(launch.show_plan(as_json) if dry_run else launch.run_and_print(as_json))

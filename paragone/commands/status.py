@@ -17,7 +17,7 @@ def status(
     from paragone.attempt_table import by_models, print_attempts
     from paragone.progress_display import totals_line, working_line
 
-    store, chosen = RunStore(runs), benchmark.value if benchmark else None
+    store, chosen = RunStore(runs), benchmark
     everything = store.attempts(chosen)
     discarded = [stored for stored in store.discarded() if chosen in (None, stored.record.benchmark)]
     shown = by_models(everything + discarded, models, runs)

@@ -20,7 +20,7 @@ from paragone.terminal import note, print_json, print_line, print_table
 from paragone_base.errors import InputError, nearest
 
 if TYPE_CHECKING:
-    from task_specs import Benchmark, Suite, Task
+    from task_specs import Suite, Task
 
 app = command_app("List, show and check briefs and prompts, and take in submitted prompts.")
 
@@ -41,7 +41,7 @@ def list_tasks(
     """List the tasks in the rotation."""
     import task_specs
 
-    loaded = task_specs.load_suite(benchmark.value, suite, runs=runs)
+    loaded = task_specs.load_suite(benchmark, suite, runs=runs)
     tasks = loaded.tasks if sample is None else task_specs.sample(loaded, sample)
     if as_json:
         print_json([{"id": task.id, "category": task.category, "text": task.text} for task in tasks])
@@ -135,8 +135,8 @@ def submit(
     from task_specs.prompt_file import read_prompts
 
     lines, texts = zip(*read_prompts(file), strict=True)
-    loaded = load_suite(benchmark.value, suite)
-    receipts = Submissions(runs).submit(benchmark.value, texts, submitter=submitter, suite=loaded)
+    loaded = load_suite(benchmark, suite)
+    receipts = Submissions(runs).submit(benchmark, texts, submitter=submitter, suite=loaded)
     accepted = sum(receipt.status == "accepted" for receipt in receipts)
     if as_json:
         print_json([{"line": line} | asdict(receipt) for line, receipt in zip(lines, receipts, strict=True)])
@@ -158,9 +158,9 @@ def pending(benchmark: BenchmarkArgument, runs: RunsOption = DEFAULT_RUNS, as_js
     from task_specs import Submissions, Task
     from task_specs.linting import lint_task
 
-    waiting = Submissions(runs).pending(benchmark.value)
+    waiting = Submissions(runs).pending(benchmark)
     warnings = {
-        one.id: [finding.code for finding in lint_task(Task(benchmark.value, one.id, "", one.text))] for one in waiting
+        one.id: [finding.code for finding in lint_task(Task(benchmark, one.id, "", one.text))] for one in waiting
     }
     if as_json:
         print_json([one.model_dump(mode="json") | {"warnings": warnings[one.id]} for one in waiting])
@@ -187,10 +187,10 @@ def approve(
     """Give submitted prompts a genre, which puts them in the rotation."""
     from task_specs import Submissions, load_suite
 
-    submissions, loaded = Submissions(runs), load_suite(benchmark.value, suite)
+    submissions, loaded = Submissions(runs), load_suite(benchmark, suite)
     approved = []
-    for submission in [submissions.find(benchmark.value, name) for name in ids]:
-        task = submissions.approve(benchmark.value, submission.id, genre, suite=loaded, revise=revise)
+    for submission in [submissions.find(benchmark, name) for name in ids]:
+        task = submissions.approve(benchmark, submission.id, genre, suite=loaded, revise=revise)
         approved.append({"id": task.id, "category": task.category, "text": task.text})
         if not as_json:
             print_line(f"Approved {task.id} as {task.category}: {task.text}")
@@ -210,8 +210,8 @@ def reject(
     from task_specs import Submissions
 
     submissions = Submissions(runs)
-    for submission in [submissions.find(benchmark.value, name) for name in ids]:
-        submissions.reject(benchmark.value, submission.id, reason, revise=revise)
+    for submission in [submissions.find(benchmark, name) for name in ids]:
+        submissions.reject(benchmark, submission.id, reason, revise=revise)
         print_line(f"Rejected {submission.id}: {submission.text}")
 
 
@@ -219,12 +219,12 @@ def _named(suite: "Suite") -> str:
     return f"{suite.name} {suite.version} (hash {suite.hash[:12]})"
 
 
-def _benchmarks(typed: str | None, folder: Path | None) -> "list[Benchmark]":
-    from task_specs import BENCHMARKS
-    from task_specs.selection import benchmark_named, benchmarks_in
+def _benchmarks(typed: str | None, folder: Path | None) -> "list[str]":
+    from task_specs import BENCHMARKS, benchmark_named
+    from task_specs.selection import benchmarks_in
 
     if typed:
-        return [benchmark_named(typed)]
+        return [benchmark_named(typed).name]
     return benchmarks_in(folder) if folder else list(BENCHMARKS)
 
 

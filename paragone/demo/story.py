@@ -16,12 +16,16 @@ from paragone_base import InputError, MachineError
 from paragone_base.settings import FILE_NAME, Settings
 from paragone_base.trees import remove_tree
 from rating import rate, write_report
-from task_specs import Benchmark, load_suite, sample
+from task_specs import BenchmarkName, load_suite, sample
 from voting import Panel, simulate_votes
 
 _SCENE_MODELS = {f"scripted-{name}": skill for name, skill in SKILLS.items()}
 _MUSIC_MODELS = {"synth/maestro": 1200, "synth/session": 1060, "synth/student": 940, "synth/novice": 800}
-_MODELS: dict[Benchmark, dict[str, int]] = {"3d": _SCENE_MODELS, "instrumental": _MUSIC_MODELS, "vocal": _MUSIC_MODELS}
+_MODELS: dict[BenchmarkName, dict[str, int]] = {
+    "3d": _SCENE_MODELS,
+    "instrumental": _MUSIC_MODELS,
+    "vocal": _MUSIC_MODELS,
+}
 _PROMPTS = 6
 _PANELISTS = 40  # A music model needs 100 votes to be listed.
 _OWN = ("scripts", "report", "votes.csv", FILE_NAME, "runs")
@@ -74,7 +78,7 @@ def _settings(folder: Path) -> Settings:
     return replace(own, tables={**own.tables, "sandbox": Settings.load().tables.get("sandbox", {})})
 
 
-def _run(benchmark: Benchmark, store: RunStore, settings: Settings, sandbox: str) -> None:
+def _run(benchmark: BenchmarkName, store: RunStore, settings: Settings, sandbox: str) -> None:
     suite = load_suite(benchmark, settings=settings)
     tasks = [suite.task(task) for task in TASKS] if benchmark == "3d" else sample(suite, _PROMPTS)
     spec = RunSpec(benchmark, store.root, settings, sandbox)

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from fastapi import APIRouter, Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from task_specs import BENCHMARKS, Benchmark
+from task_specs import BENCHMARKS, BenchmarkName
 from voting.errors import Refused
 from voting.web.limits import address_of
 from voting.web.site import Site
@@ -25,7 +25,7 @@ def entrance_routes(site: Site) -> APIRouter:
         return site.page("home", benchmarks=list(filter(is_open, BENCHMARKS)) if panel.settings.public else [])
 
     @router.post("/join/{benchmark}")
-    def join(request: Request, benchmark: Benchmark) -> Response:
+    def join(request: Request, benchmark: BenchmarkName) -> Response:
         """A cookie brings a voter back as the same rater, who keeps their board and gets no revealed track again."""
         name = f"paragone-{benchmark}"
         with suppress(Refused):

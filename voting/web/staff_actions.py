@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from task_specs import Benchmark, Submissions
+from task_specs import BenchmarkName, Submissions
 from voting.web.site import Site
 from voting.web.staff import staff_router
 
@@ -20,7 +20,7 @@ class Ruling(BaseModel):
 
 
 class PromptRuling(BaseModel):
-    benchmark: Benchmark
+    benchmark: BenchmarkName
     prompt: Text
     verdict: Literal["approve", "reject"]
     genre: Text = ""

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from starlette.responses import Response
 
-from task_specs import GENRES, Benchmark, Submissions
+from task_specs import GENRES, BenchmarkName, Submissions
 from voting.errors import Refused
 from voting.overview import overview, votes_needed
 from voting.review import findings
 from voting.web.site import Site
 from voting.web.staff import staff_router
 
-_MUSIC: tuple[Benchmark, ...] = ("instrumental", "vocal")
+_MUSIC: tuple[BenchmarkName, ...] = ("instrumental", "vocal")
 _PAGE_ROWS = 200
 _TO_REVIEW = ("reported", "waiting")
 
@@ -40,7 +40,9 @@ def staff_pages(site: Site) -> APIRouter:
         return site.page(template, section=where, benchmark=where.benchmark, url_of=site.staff_url, **values)
 
     @router.get("")
-    def dashboard(benchmark: Benchmark | None = None, margin: Annotated[float, Query(ge=1, le=1000)] = 25) -> Response:
+    def dashboard(
+        benchmark: BenchmarkName | None = None, margin: Annotated[float, Query(ge=1, le=1000)] = 25
+    ) -> Response:
         where = section("", benchmark)
         figures = overview(panel.database, where.benchmark, panel.rating_settings)
         pool = panel.pools.get(where.benchmark)
@@ -61,7 +63,7 @@ def staff_pages(site: Site) -> APIRouter:
         )
 
     @router.get("/review")
-    def review(benchmark: Benchmark | None = None, state: str = "", entry: int | None = None) -> Response:
+    def review(benchmark: BenchmarkName | None = None, state: str = "", entry: int | None = None) -> Response:
         """With no `state`, the queue is what needs a look."""
         if entry is None:
             panel.catalog.refresh()
@@ -103,7 +105,7 @@ def staff_pages(site: Site) -> APIRouter:
         return page("prompts", Section("/prompts", "", []), waiting=waiting, place=place, genres=genres)
 
     @router.get("/checks")
-    def checks(benchmark: Benchmark | None = None, task: str = "", a: int = 0, b: int = 0) -> Response:
+    def checks(benchmark: BenchmarkName | None = None, task: str = "", a: int = 0, b: int = 0) -> Response:
         where = section("/checks", benchmark)
         pool = panel.pools.get(where.benchmark)
         rivals = pool.by_task.get(task) or next(iter(pool.by_task.values()), [])
@@ -121,7 +123,7 @@ def staff_pages(site: Site) -> APIRouter:
         )
 
     @router.get("/raters")
-    def raters(benchmark: Benchmark | None = None, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
+    def raters(benchmark: BenchmarkName | None = None, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
         where = section("/raters", benchmark)
         everyone = sorted(panel.raters.listing(where.benchmark), key=lambda row: (row["source"], -row["votes"]))
         return page(

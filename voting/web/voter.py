@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from http import HTTPStatus
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Request
 from fastapi.exceptions import RequestValidationError
@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.responses import JSONResponse, Response
 
 from harness.audio.serving import track_response
-from task_specs import Benchmark, Submissions
+from task_specs import Submissions
 from task_specs.method import MAX_PROMPT_CHARACTERS, MIN_PROMPT_CHARACTERS
 from voting.errors import LONGEST_NOTE, Refused
 from voting.overview import personal_boards
@@ -107,7 +107,7 @@ def voter_routes(site: Site) -> APIRouter:
         if not _may_submit(voter) or panel.sessions.is_closed(voter.benchmark):
             raise Refused("no_prompts", "This link cannot submit prompts.", HTTPStatus.FORBIDDEN)
         site.limits.prompts.spend(address_of(request))
-        benchmark = cast(Benchmark, voter.benchmark)
+        benchmark = voter.benchmark
         (receipt,) = Submissions(panel.store.root).submit(
             benchmark, [form.text], submitter=voter.id, suite=panel.suite(benchmark)
         )

@@ -6,7 +6,6 @@ from typing import Literal
 from harness.agent.conversation import reply_fields
 from harness.agent.journal import Journal
 from harness.agent.notices import notice
-from harness.agent.tool_specs import TOOL_SPECS
 from harness.errors import OutOfTime, Transient
 from harness.models.protocol import Message, Model, Reply, Request, ToolResult, UserMessage
 from harness.retry import ProviderSettings, Retrier
@@ -30,7 +29,7 @@ class Caller:
         turn = conversation.turns + 1
         asked = [UserMessage(notice("ask_for_summary"))] if purpose == "summary" else []
         messages = [*conversation.messages, *asked]
-        request = Request(conversation.instructions, messages, TOOL_SPECS, hold.record.task, turn, purpose)
+        request = Request(conversation.instructions, messages, conversation.tools, hold.record.task, turn, purpose)
         self.supervisor.reserve(most_usd := self.model.most_usd(_most_input_tokens(request)))
         cost: float | None = 0
         try:

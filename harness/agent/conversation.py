@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.agent.notices import notice
 from harness.agent.tool_specs import TOOL_NAMES
-from harness.models.protocol import Image, Message, Reply, Stop, ToolCall, ToolResult, UserMessage
+from harness.models.protocol import Image, Message, Reply, Stop, ToolCall, ToolResult, ToolSpec, UserMessage
 from harness.store.record import Status
 from harness.store.transcript import Event
 from harness.usage import Usage
@@ -70,7 +70,9 @@ class Totals:
 class Conversation:
     def __init__(self, load_image: Callable[[str], Image]) -> None:
         self._load_image = load_image
+        # As the attempt began with them: a provider may tie the model's reasoning to both.
         self.instructions = ""
+        self.tools: list[ToolSpec] = []
         self.messages: list[Message] = []
         self.totals = Totals()
         self.turns = 0
@@ -100,6 +102,7 @@ class Conversation:
         match event["type"]:
             case "start":
                 self.instructions = event["instructions"]
+                self.tools = [ToolSpec(**spec) for spec in event["tools"]]
             case "user":
                 self._add_notice(event["kind"], event["text"])
             case "reply":

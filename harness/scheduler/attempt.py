@@ -6,6 +6,7 @@ from harness.errors import LeaseLost
 from harness.scheduler.jobs import refuse_changed_resume
 from harness.scheduler.lineup import Lineup
 from harness.store import Attempt, Hold, Status
+from harness.store.comparison import resume_deviations
 from harness.store.record import timestamp
 from harness.supervisor import Supervisor
 from paragone_base.text import one_line
@@ -37,7 +38,7 @@ def _begin(hold: Hold, planned: Attempt) -> None:
         return
     if hold.exists and hold.record.begun:
         refuse_changed_resume(hold.record, planned)  # Another runner may have begun it since the plan was made.
-        deviations = list(dict.fromkeys(hold.record.deviations + planned.deviations))
-        hold.update(status=Status.RUNNING, detail="", deviations=deviations)
+        deviations = [*hold.record.deviations, *planned.deviations, *resume_deviations(hold.record, planned)]
+        hold.update(status=Status.RUNNING, detail="", deviations=list(dict.fromkeys(deviations)))
     else:
         hold.save(planned.changed(status=Status.RUNNING, started_at=timestamp()))

@@ -7,6 +7,9 @@ from typing import Any
 
 from harness.store.record import Attempt
 
+# How many parts of a version must agree. The rest comes with the day of the build and with the back end.
+_BINDING_VERSION_PARTS = {"toolchain.chromium": 0, "toolchain.node": 1, "toolchain.python": 2, "toolchain.blender": 2}
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -26,9 +29,32 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str
     ]
 
 
+def binding(conditions: Mapping[str, Any]) -> dict[str, Any]:
+    """The conditions that must agree, by dotted name: all but the toolchain's drift."""
+    flat = _flattened(conditions)
+    for name in flat.keys() & _BINDING_VERSION_PARTS:
+        if version := ".".join(str(flat.pop(name)).split(".")[: _BINDING_VERSION_PARTS[name]]):
+            flat[name] = version
+    return flat
+
+
 def resume_differences(stored: Attempt, planned: Attempt) -> list[str]:
-    """What the model would see or be allowed differently if `stored` went on as `planned`."""
-    return differences(_conditions(stored) | stored.model_settings, _conditions(planned) | planned.model_settings)
+    """The changes that bar `stored` from going on as `planned`."""
+
+    def fixed(attempt: Attempt) -> dict[str, Any]:
+        return binding(_conditions(attempt) | {"instructions": None}) | attempt.model_settings
+
+    return differences(fixed(stored), fixed(planned))
+
+
+def resume_deviations(stored: Attempt, planned: Attempt) -> list[str]:
+    """The changes that a resume allows and puts on record. The attempt keeps the conditions that it began with."""
+    old, new = stored.conditions, planned.conditions
+    drift = differences({"toolchain": old.get("toolchain", {})}, {"toolchain": new.get("toolchain", {})})
+    deviations = [f"resumed on another build: {change}" for change in drift]
+    if old.get("instructions") != new.get("instructions"):
+        deviations.append("resumed after the instructions, notices or tools had changed")
+    return deviations
 
 
 def pooling_mismatches(attempts: Iterable[Attempt]) -> list[Mismatch]:
@@ -36,7 +62,7 @@ def pooling_mismatches(attempts: Iterable[Attempt]) -> list[Mismatch]:
     models: dict[tuple[str, str, str], dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
     for attempt in attempts:
         if attempt.status.is_final:
-            for name, value in _flattened(_conditions(attempt) | _provenance(attempt)).items():
+            for name, value in binding(_conditions(attempt) | _provenance(attempt)).items():
                 models[attempt.benchmark, attempt.task, name][str(value)].append(attempt.model)
     return [
         Mismatch(benchmark, task, f"{name}: " + "; ".join(f"{_shown(v)} for {', '.join(m)}" for v, m in by.items()))

@@ -18,13 +18,14 @@ from paragone_base import ParagoneError
 from paragone_base.theme import theme_css
 from sandboxes.inside.scene_server import FRAME_ALLOW, FRAME_SANDBOX, Scene, framing_policy
 from task_specs import BENCHMARKS
-from viewer.files import attempt_file, thumbnail
+from viewer.files import thumbnail
 from viewer.grid import Grid
 from viewer.habits import habits_by_model
 from viewer.pages import render
 from viewer.stages import HOSTS, Stages
 from viewer.steps import read_steps
 from viewer.table import attempts_csv
+from voting.evidence import attempt_file
 
 _KEY = re.compile(rf"({'|'.join(BENCHMARKS)})/[a-z0-9][a-z0-9.+_-]{{0,99}}/[a-z0-9][a-z0-9_-]{{0,79}}")
 _ATTEMPT = "/attempts/{benchmark}/{model}/{task}"

@@ -1,20 +1,14 @@
-"""The files of an attempt that may be shown. A runs folder may have come from elsewhere, so no link is followed."""
+"""The pictures of an attempt."""
 
-import re
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 
 from harness.store import StoredAttempt
 from paragone_base import InputError
+from voting.evidence import attempt_file
 
-_SHOWN = re.compile(r"images/[0-9a-f]+\.jpg|check/(screenshot\.png|canvas\.png|console\.log)|output/track\.mp3")
 _THUMBNAIL = (384, 216)
-
-
-def attempt_file(stored: StoredAttempt, name: str) -> Path | None:
-    path = stored.folder.resolve() / name
-    return path if _SHOWN.fullmatch(name) and path.resolve() == path and path.is_file() else None
 
 
 def attempt_image(stored: StoredAttempt, name: str) -> Path:

@@ -6,11 +6,10 @@ from typing import Any
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.checker import Verdict
 from harness.store import StoredAttempt
 from harness.store.stored import CHECK
 from paragone_base.text import dollars, duration
-from viewer.files import attempt_file
+from voting.evidence import Evidence, attempt_file
 from viewer.habits import PERCENTILES, failure_codes
 
 _LONGEST_CONSOLE = 20_000
@@ -33,10 +32,10 @@ _templates.filters |= {
     "console": _console,
     "dollars": dollars,
     "duration": duration,
+    "evidence": Evidence.read,
     "failure_codes": failure_codes,
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     "thousands": "{:,}".format,
-    "verdict": lambda stored: Verdict.read(stored.folder / CHECK),
 }
 _templates.globals["percentiles"] = PERCENTILES
 

@@ -30,24 +30,6 @@ class BulkApproval:
     held: dict[Entry, list[Giveaway]]
 
 
-def findings(entry: Entry) -> list[str]:
-    """What the checker measured, and how the attempt departed from the usual."""
-    found = ["It passed the automatic check."]
-    try:
-        verdict = Verdict.read(entry.stored.folder / CHECK) or Verdict()
-    except InputError as error:  # It must not block the queue.
-        verdict, found = Verdict(), [*found, str(error)]
-    if verdict.first_frame_seconds is not None:
-        found.append(f"First frame after {verdict.first_frame_seconds:.1f} s.")
-    if verdict.frames_per_second is not None:
-        found.append(f"{verdict.frames_per_second:.1f} frames a second in software.")
-    if verdict.given_input:
-        found.append("The checker had to give it input.")
-    if entry.record.status is not Status.FINISHED:
-        found.append(f"The attempt ended as {entry.record.status}.")
-    return [*found, *entry.record.deviations]
-
-
 class Review:
     def __init__(self, database: Database, catalog: Catalog, giveaway_words: Sequence[str]) -> None:
         self._database = database

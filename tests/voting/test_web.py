@@ -123,7 +123,7 @@ def test_staff_pages_need_the_secret_and_show_text_as_text(start):
     sit(panel, voter)
     Submissions(panel.store.root).submit("vocal", ["A song about <img src=x> and other tags"])
     assert client.post("/staff/sign-in", json={"secret": "wrong"}).status_code == 401
-    assert {client.get(f"/staff{path}").status_code for path in [*STAFF_PAGES, "/screenshots/1"]} == {401}
+    assert {client.get(f"/staff{path}").status_code for path in [*STAFF_PAGES, "/pictures/1/check/screenshot.png"]} == {401}
     assert {client.post(f"/staff{path}", json={}).status_code for path in STAFF_POSTS} == {401}
     assert re.search("HttpOnly.*SameSite=strict", sign_in(client).headers["set-cookie"])
     pages = [client.get(f"/staff{path}") for path in STAFF_PAGES]
@@ -145,7 +145,7 @@ def test_review_shows_the_checkers_findings_even_if_they_are_damaged(start, runs
     sign_in(client)
     text = client.get("/staff/review").text
     assert all(words in text for words in ["Make cube.", "after 2.5 s", "7.0 frames", "ended as turn_limit"])
-    assert client.get(re.search(r"/staff/screenshots/\d+", text)[0]).content == b"picture"
+    assert client.get(re.search(r"/staff/pictures/\S+png", text)[0]).content == b"picture"
     (check / VERDICT_FILE).write_text("{")
     assert re.search("is damaged.*Approve", client.get("/staff/review").text, re.DOTALL)
 

@@ -6,12 +6,12 @@ from http import HTTPStatus
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
 
 from task_specs import GENRES, BenchmarkName, Submissions
 from voting.errors import Refused
 from voting.overview import overview, votes_needed
-from voting.review import findings
+from voting.evidence import Evidence, attempt_file
 from voting.web.site import Site
 from voting.web.staff import staff_router
 
@@ -86,14 +86,14 @@ def staff_pages(site: Site) -> APIRouter:
         if shown:
             values["giveaways"] = panel.review.giveaways(shown.entry)
             values["reports"] = panel.review.reports(shown.entry)
-            values["findings"] = findings(shown.entry)
+            values["evidence"] = Evidence.read(shown.entry.stored)
         return page("review", Section("/review", benchmark or "", known), **values)
 
-    @router.get("/screenshots/{entry}")
-    def screenshot(entry: int) -> Response:
-        if not (path := panel.catalog.get(entry).stored.screenshot):
-            raise Refused("no_screenshot", "That entry has no screenshot.", HTTPStatus.NOT_FOUND)
-        return Response(path.read_bytes(), media_type="image/png")
+    @router.get("/pictures/{entry}/{name:path}")
+    def picture(entry: int, name: str) -> Response:
+        if not (path := attempt_file(panel.catalog.get(entry).stored, name)) or path.suffix not in (".jpg", ".png"):
+            raise Refused("no_picture", "That entry has no such picture.", HTTPStatus.NOT_FOUND)
+        return FileResponse(path)
 
     @router.get("/prompts")
     def prompts(skip: Annotated[int, Query(ge=0)] = 0) -> Response:

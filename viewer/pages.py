@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from harness.store import StoredAttempt
 from harness.store.stored import CHECK
 from paragone_base.text import dollars, duration
-from voting.evidence import Evidence, attempt_file
 from viewer.habits import PERCENTILES, failure_codes
+from voting.evidence import Evidence, attempt_file
 
 _LONGEST_CONSOLE = 20_000
 

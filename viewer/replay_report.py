@@ -8,8 +8,8 @@ from harness.agent.rerun import Rerun
 from harness.store.stored import CHECK, SCREENSHOT
 from paragone_base.files import write_atomically
 from paragone_base.theme import theme_css
-from voting.evidence import attempt_file
 from viewer.pages import render_bytes
+from voting.evidence import attempt_file
 
 _BEFORE = "stored.png"
 

@@ -4,10 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.checker.verdict import Verdict
-from harness.store import Status
-from harness.store.stored import CHECK
-from paragone_base import InputError
 from voting.catalog import Catalog, Entry
 from voting.database import Database
 from voting.errors import Refused, required_reason

@@ -12,7 +12,9 @@ def test_a_playthrough_shows_its_pictures_and_each_finding_once(store, viewer):
     folder = add_playthrough(store_entry(store, {"index.html": b"<p>"}, flags=FLAGS).folder)
     html = viewer.get(PAGE).text
     pictures = re.findall(r'src="([^"]*frame-\d.jpg)"', html)
-    assert [viewer.get(picture).content for picture in pictures] == [f.read_bytes() for f in sorted(folder.glob("*.jpg"))]
+    assert [viewer.get(picture).content for picture in pictures] == [
+        f.read_bytes() for f in sorted(folder.glob("*.jpg"))
+    ]
     assert (html.count("&lt;one&gt; colour at 30 s.</p>"), html.count(">approximate<")) == (1, 1)
     assert "held ArrowUp" in html and "Some draws were skipped." in html
 

@@ -14,6 +14,7 @@ from tests.support.panel import (
     sit,
 )
 from voting import rejected_entries
+from voting.eligibility import reviewed
 from voting.export import read_votes
 from voting.giveaways import find_giveaways
 
@@ -135,3 +136,17 @@ def test_staff_are_warned_of_links_that_outlast_the_check_pairs(make_panel):
     assert panel.warnings("3d", sessions=2) == []
     for sessions in (3, None):
         assert "--sessions 2" in panel.warnings("3d", sessions)[0]
+
+
+def test_a_rejected_entry_is_not_eligible_until_it_is_made_again(make_panel, runs):
+    def rulings():
+        records = [stored.record for stored in reviewed(RunStore(runs).attempts(), runs)]
+        return {record.task: (record.eligible, [reason.detail for reason in record.reasons]) for record in records}
+
+    add_entry(runs, "3d", MODELS[0], "unhashed", {"index.html": b"old"}, entry_hash=None)
+    panel = make_panel(models=1, tasks=2)
+    for task in ("task-0", "unhashed"):
+        panel.review.reject(panel.catalog.find("3d", MODELS[0], task), "No cube")
+    assert rulings() == {"task-0": (False, ["No cube"]), "task-1": (True, []), "unhashed": (False, ["No cube"])}
+    add_entry(runs, "3d", MODELS[0], "task-0", {"index.html": b"made again"})
+    assert rulings()["task-0"] == (True, [])

@@ -123,7 +123,9 @@ def test_staff_pages_need_the_secret_and_show_text_as_text(start):
     sit(panel, voter)
     Submissions(panel.store.root).submit("vocal", ["A song about <img src=x> and other tags"])
     assert client.post("/staff/sign-in", json={"secret": "wrong"}).status_code == 401
-    assert {client.get(f"/staff{path}").status_code for path in [*STAFF_PAGES, "/pictures/1/check/screenshot.png"]} == {401}
+    assert {client.get(f"/staff{path}").status_code for path in [*STAFF_PAGES, "/pictures/1/check/screenshot.png"]} == {
+        401
+    }
     assert {client.post(f"/staff{path}", json={}).status_code for path in STAFF_POSTS} == {401}
     assert re.search("HttpOnly.*SameSite=strict", sign_in(client).headers["set-cookie"])
     pages = [client.get(f"/staff{path}") for path in STAFF_PAGES]

@@ -10,8 +10,8 @@ from starlette.responses import FileResponse, Response
 
 from task_specs import GENRES, BenchmarkName, Submissions
 from voting.errors import Refused
-from voting.overview import overview, votes_needed
 from voting.evidence import Evidence, attempt_file
+from voting.overview import overview, votes_needed
 from voting.web.site import Site
 from voting.web.staff import staff_router
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.store import StoredAttempt
 from paragone_base.files import write_atomically
+from task_specs import BENCHMARKS
 from viewer.files import attempt_image
 from viewer.steps import Call, Step, read_steps
 
@@ -16,7 +17,7 @@ _SCHEMA = "ATIF-v1.8"
 
 def export_transcript(stored: StoredAttempt, folder: Path) -> Path | None:
     """Write trajectory.json and its images. Returns None for an attempt with no conversation, such as a track."""
-    steps = list(read_steps(stored)) if stored.record.benchmark == "3d" else []
+    steps = list(read_steps(stored)) if BENCHMARKS[stored.record.benchmark].has_turns else []
     if not steps:
         return None
     folder.mkdir(parents=True, exist_ok=True)

@@ -12,12 +12,14 @@ _THUMBNAIL = (384, 216)
 
 
 def attempt_image(stored: StoredAttempt, name: str) -> Path:
+    """An image that the transcript names. Raises InputError if it is missing."""
     if image := attempt_file(stored, name):
         return image
     raise InputError(f"{stored.folder} lacks {name}, which its transcript names. Copy the whole folder.")
 
 
 def thumbnail(screenshot: Path) -> bytes:
+    """A small JPEG of a screenshot, for the grid."""
     return _thumbnail(screenshot, screenshot.stat().st_mtime_ns)
 
 
@@ -25,8 +27,10 @@ def thumbnail(screenshot: Path) -> bytes:
 def _thumbnail(screenshot: Path, changed: int) -> bytes:
     import PIL.Image
 
-    with PIL.Image.open(screenshot, formats=["PNG"]) as image:
-        image.thumbnail(_THUMBNAIL)
-        encoded = BytesIO()
-        image.convert("RGB").save(encoded, "JPEG", quality=85)
+    try:
+        with PIL.Image.open(screenshot, formats=["PNG"]) as image:
+            image.thumbnail(_THUMBNAIL)
+            image.convert("RGB").save(encoded := BytesIO(), "JPEG", quality=85)
+    except (OSError, SyntaxError, PIL.Image.DecompressionBombError):
+        raise InputError(f"{screenshot} is damaged.") from None
     return encoded.getvalue()

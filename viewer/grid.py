@@ -1,58 +1,71 @@
-"""The grid of tasks by models, and its filters."""
+"""One page of the grid of tasks by models."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from harness.store import Attempt, Status, StoredAttempt
-from viewer.habits import failure_codes
+from harness.store.record import Brief
+from viewer.index import DAMAGED, FILTERS, Cell, Listing
 
-# The 3D suite fits on one page. All the prompts of a music benchmark would make a table that browsers choke on.
-TASKS_ON_A_PAGE = 60
+# A page's cost grows with its cells, so more models mean fewer tasks to a page.
+CELLS_ON_A_PAGE = 720
+MODELS_ON_A_PAGE = 30
 
-_FILTERS: dict[str, tuple[str, Callable[[Attempt], bool]]] = {
-    "all": ("All attempts", lambda record: True),
-    "failures": ("Every failure", lambda r: r.eligible is False or r.status in (Status.FAILED, Status.REFUSED)),
-    "limits": ("Stopped at a limit", lambda record: record.status.is_limit),
-    "unfinished": ("Not finished", lambda record: not record.is_settled),
-    "flagged": ("Flagged", lambda record: bool(record.flags)),
-}
+
+@dataclass(frozen=True)
+class Row:
+    """A task's attempts by model. It has no brief if all of them are damaged."""
+
+    task: str
+    brief: Brief | None
+    cells: dict[str, Cell]
 
 
 @dataclass(frozen=True)
 class Grid:
+    """`shown` counts the attempts that pass the filters. Tasks are split into `pages`, and models into `groups`."""
+
     models: list[str]
-    rows: list[tuple[Attempt, dict[str, StoredAttempt]]]
+    rows: list[Row]
     shown: int
     page: int
     pages: int
+    group: int
+    groups: int
     filters: dict[str, str]
-    categories: list[str]
 
     @classmethod
-    def of(cls, attempts: Sequence[StoredAttempt], show: str, category: str, model: str, page: int) -> Self:
-        """`show` is a filter's name or a failure's code."""
-        matches = _FILTERS[show][1] if show in _FILTERS else lambda record: show in failure_codes(record)
-        kept = [
-            stored
-            for stored in attempts
-            if matches(record := stored.record)
-            and category in ("", record.brief.category)
-            and model in ("", record.model)
-        ]
-        rows: dict[str, tuple[Attempt, dict[str, StoredAttempt]]] = {}
-        for stored in sorted(kept, key=lambda stored: stored.record.task):
-            rows.setdefault(stored.record.task, (stored.record, {}))[1][stored.record.model] = stored
-        codes = sorted({code for stored in attempts for code in failure_codes(stored.record)})
-        pages = max(1, math.ceil(len(rows) / TASKS_ON_A_PAGE))
-        page = min(page, pages)
-        return cls(
-            models=sorted({stored.record.model for stored in kept}),
-            rows=list(rows.values())[(page - 1) * TASKS_ON_A_PAGE : page * TASKS_ON_A_PAGE],
-            shown=len(kept),
-            page=page,
-            pages=pages,
-            filters={name: label for name, (label, _) in _FILTERS.items()} | {c: f"Failed: {c}" for c in codes},
-            categories=sorted({stored.record.brief.category for stored in attempts}),
-        )
+    def of(cls, listing: Listing, show: str, category: str, model: str, page: int, group: int) -> Self:
+        """Filter the attempts, and take one page. `show` is a filter's name or a failure's code."""
+        by_task, models, shown = listing.by_task, listing.models, len(listing.cells)
+        if (show, category, model) != ("all", "", ""):
+            by_task = {
+                task: kept for task, cells in by_task.items() if (kept := _filtered(cells, show, category, model))
+            }
+            models = sorted({cell.model for cells in by_task.values() for cell in cells})
+            shown = sum(map(len, by_task.values()))
+        tasks_on_a_page = CELLS_ON_A_PAGE // max(1, min(len(models), MODELS_ON_A_PAGE))
+        models, group, groups = _part(models, group, MODELS_ON_A_PAGE)
+        tasks, page, pages = _part(list(by_task), page, tasks_on_a_page)
+        rows = [Row(task, _brief(listing.by_task[task]), {c.model: c for c in by_task[task]}) for task in tasks]
+        filters = {name: label for name, (label, _) in FILTERS.items()}
+        filters |= {DAMAGED: "Damaged"} if listing.damaged else {}
+        filters |= {code: f"Failed: {code}" for code in listing.codes}
+        return cls(models, rows, shown, page, pages, group, groups, filters)
+
+
+def _filtered(cells: tuple[Cell, ...], show: str, category: str, model: str) -> tuple[Cell, ...]:
+    kept = [cell for cell in cells if cell.model == model] if model else cells
+    kept = [cell for cell in kept if cell.category == category] if category else kept
+    return tuple([cell for cell in kept if show in cell.tags])
+
+
+def _part(names: list[str], number: int, size: int) -> tuple[list[str], int, int]:
+    """The names in one part of a list, that part's number, and the number of parts."""
+    parts = max(1, math.ceil(len(names) / size))
+    number = min(number, parts)
+    return names[(number - 1) * size : number * size], number, parts
+
+
+def _brief(cells: tuple[Cell, ...]) -> Brief | None:
+    return next((cell.stored.record.brief for cell in cells if cell.stored), None)

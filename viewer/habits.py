@@ -13,7 +13,7 @@ PERCENTILES = (10, 50, 90)
 
 
 def percentile(values: Sequence[int], percent: int) -> int | None:
-    """By nearest rank, so it is always a value that occurred."""
+    """A percentile by nearest rank, so it is always a value that occurred."""
     return sorted(values)[max(0, math.ceil(percent * len(values) / 100) - 1)] if values else None
 
 
@@ -28,7 +28,7 @@ def failure_codes(record: Attempt) -> list[str]:
 
 @dataclass(frozen=True)
 class Habits:
-    """`watched` counts the final attempts that ran here. Imported ones have no turns, calls or cost."""
+    """One model's totals. `watched` counts the final attempts that ran here: imported ones have no turns or cost."""
 
     model: str
     origins: list[str]
@@ -73,8 +73,3 @@ class Habits:
             used_assets=sum(bool(record.assets) for record in watched),
             assets=Counter(asset for record in watched for asset in record.assets),
         )
-
-
-def habits_by_model(records: Sequence[Attempt]) -> list[Habits]:
-    models = sorted({record.model for record in records})
-    return [Habits.of(model, [record for record in records if record.model == model]) for model in models]

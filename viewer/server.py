@@ -9,13 +9,15 @@ import uvicorn
 
 from harness.store import RunStore
 from paragone_base import MachineError
+from paragone_base.progress import Progress, no_progress
 from viewer.app import create_app
+from viewer.index import Index
 from viewer.stages import HOSTS, Stages
 
 
 @contextmanager
-def serving(store: RunStore, port: int) -> Iterator[str]:
-    """Gives the viewer's address. Scenes take the next two ports; with port 0, any three are used."""
+def serving(store: RunStore, port: int, progress: Progress = no_progress) -> Iterator[str]:
+    """Serve the viewer, and yield its address. Scenes take the next two ports; with port 0, any three are used."""
     with ExitStack() as stack:
         try:
             listener = stack.enter_context(socket.create_server((HOSTS[0], port)))
@@ -24,7 +26,10 @@ def serving(store: RunStore, port: int) -> Iterator[str]:
             raise MachineError(
                 f"The viewer needs ports {port} to {port + 2}: {error.strerror}. Choose others with --port."
             ) from None
-        config = uvicorn.Config(create_app(store, stages), log_level="warning", timeout_graceful_shutdown=1)
+        index = Index(store)
+        index.scan(progress)
+        stack.enter_context(index.watching())
+        config = uvicorn.Config(create_app(index, stages), log_level="warning", timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
         thread = Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

@@ -3,14 +3,18 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from harness.store import StoredAttempt
 from harness.store.transcript import TRANSCRIPT_FILE, Event, read_events_from
+from paragone_base import InputError
 
 
 @dataclass
 class Call:
+    """A tool call, with its result once there is one."""
+
     id: str
     name: str
     arguments: str
@@ -37,7 +41,7 @@ class Call:
 
 @dataclass
 class Step:
-    """`offset` is where its event starts in the transcript."""
+    """An event with the calls that it made. `offset` is where it starts in the transcript."""
 
     offset: int
     event: Event
@@ -49,7 +53,7 @@ class Step:
 
 
 def read_steps(stored: StoredAttempt, offset: int = 0) -> Iterator[Step]:
-    """`offset` must be 0 or that of a step. A reply is yielded once no more of its results can follow."""
+    """Read steps from `offset`, which is 0 or a step's own. A reply comes once no more of its results can follow."""
     held: list[Step] = []
     for at, event in read_events_from(stored.folder / TRANSCRIPT_FILE, offset):
         if event["type"] == "reply":
@@ -61,3 +65,14 @@ def read_steps(stored: StoredAttempt, offset: int = 0) -> Iterator[Step]:
         elif event["type"] != "tool_start":
             held.append(Step(at, event))
     yield from held
+
+
+def readable_steps(stored: StoredAttempt, offset: int = 0, most: int | None = None) -> tuple[list[Step], str]:
+    """The steps before any damage, and what that damage is."""
+    steps: list[Step] = []
+    try:
+        for step in islice(read_steps(stored, offset), most):
+            steps.append(step)
+    except InputError as error:
+        return steps, str(error)
+    return steps, ""

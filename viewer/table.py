@@ -8,8 +8,10 @@ from typing import Any
 
 from harness.agent.tool_specs import TOOL_NAMES
 from harness.store import StoredAttempt
+from harness.store.damage import Damage
 from harness.usage import Usage
 from paragone_base.text import spreadsheet_cell
+from task_specs import BENCHMARKS
 
 COLUMNS = (
     *("benchmark", "model", "task", "category", "origin", "status", "detail", "eligible", "reasons", "flags"),
@@ -20,7 +22,8 @@ COLUMNS = (
 )
 
 
-def attempts_csv(attempts: Iterable[StoredAttempt]) -> bytes:
+def attempts_csv(attempts: Iterable[StoredAttempt | Damage]) -> bytes:
+    """The table as a file's bytes. A damaged attempt has a row too, with the status `damaged`."""
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS)
     writer.writeheader()
@@ -29,8 +32,12 @@ def attempts_csv(attempts: Iterable[StoredAttempt]) -> bytes:
     return text.getvalue().encode("utf-8-sig", errors="replace")  # Without the mark, Excel misreads accents.
 
 
-def _row(stored: StoredAttempt) -> dict[str, Any]:
+def _row(stored: StoredAttempt | Damage) -> dict[str, Any]:
+    if isinstance(stored, Damage):
+        names = {"benchmark": stored.benchmark, "model": stored.model, "task": stored.task}
+        return names | {"status": "damaged", "detail": stored.problem, "path": str(stored.folder)}
     record = stored.record
+    has_turns = BENCHMARKS[record.benchmark].has_turns
     row = record.model_dump(mode="json", include=set(COLUMNS)) | {
         "category": record.brief.category,
         "reasons": list(dict.fromkeys(finding.code for finding in record.reasons)),
@@ -38,11 +45,11 @@ def _row(stored: StoredAttempt) -> dict[str, Any]:
         "suite": record.suite.hash,
         "path": str(stored.folder),
     }
-    if record.origin == "imported" or record.benchmark != "3d":
+    if record.origin == "imported" or not has_turns:
         row["maybe_billed_usd"] = None
     if record.origin == "imported":
         return row | dict.fromkeys(["turns", "clock_seconds", "waiting_seconds", "stopped_seconds", "cost_usd"])
-    if record.benchmark != "3d":
+    if not has_turns:
         return row | {"turns": None}
     calls = {f"{tool}_calls": record.tool_calls.get(tool, 0) for tool in (*TOOL_NAMES, "unknown")}
     return row | asdict(record.usage) | calls

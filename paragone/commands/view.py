@@ -1,12 +1,12 @@
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from threading import Event
 from typing import Annotated
 
 import typer
 
 from paragone.options import DEFAULT_RUNS, RunsOption, command_app
-from paragone.terminal import note, print_line
+from paragone.terminal import note, print_line, progress_shown
 from paragone_base import InputError
 
 app = command_app()
@@ -24,7 +24,9 @@ def view(
 
     if not runs.is_dir():
         raise InputError(f"There is no folder {runs}. Start a run with paragone run, or name the folder with --runs.")
-    with suppress(KeyboardInterrupt), serving(RunStore(runs), port) as address:
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        with progress_shown("Reading attempts") as progress:
+            address = stack.enter_context(serving(RunStore(runs), port, progress))
         print_line(address)
         note("The viewer is open at that address. Press Ctrl-C to stop it.")
         if browser and sys.stdout.isatty():

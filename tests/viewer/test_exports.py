@@ -28,7 +28,7 @@ def test_the_table_has_a_row_an_attempt_and_no_formula(store, tmp_path, viewer):
 @pytest.fixture
 def trajectory(store, tmp_path, add_turn):
     with store.hold("3d", "alpha", "cube") as hold:
-        hold.save(planned(status=Status.INTERRUPTED))
+        hold.save(planned(status=Status.INTERRUPTED, begun=True))
         hold.log("start", instructions="Build.", tools=[{"name": "finish", "description": "", "parameters": {}}])
         hold.log("user", kind="brief", text="A cube.")
         add_turn(hold, 1, '{"cmd": "echo \\ud800", "n": NaN}')

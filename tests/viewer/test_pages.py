@@ -3,10 +3,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from harness.audio.playback import playback_bytes
 from harness.store import Finding, Status
 from harness.usage import Usage
 from tests.support.agents import started, until
 from tests.support.attempts import planned, store_entry
+from tests.support.panel import add_entry, scene, track
 from tests.support.sandboxes import local_backend
 from tests.support.scenes import cube
 from viewer.habits import Habits
@@ -18,10 +20,10 @@ BLANK = {"eligible": False, "reasons": [Finding(code="blank", detail="One colour
 def test_the_grid_filters_failures_and_two_live_scenes_stand_side_by_side(store, viewer, page):
     toolchain = local_backend().prepare(print)
     store.keep_vendor(toolchain.vendor, toolchain.vendor_hash)
-    scene = {"index.html": cube("draw(); document.body.append('Drawn with r' + THREE.REVISION);").encode()}
+    files = {"index.html": cube("draw(); document.body.append('Drawn with r' + THREE.REVISION);").encode()}
     for model in ("alpha", "beta"):
-        store_entry(store, scene, model=model, vendor=toolchain.vendor_hash, cost_usd=1.5)
-    store_entry(store, scene, model="beta", task="sphere", **BLANK)
+        store_entry(store, files, model=model, vendor=toolchain.vendor_hash, cost_usd=1.5)
+    store_entry(store, files, model="beta", task="sphere", **BLANK)
 
     page.goto(viewer.address)
     expect(page.locator("a.cell")).to_have_count(3)
@@ -77,7 +79,7 @@ def test_a_page_of_250_long_turns_stays_small(store, viewer, add_turn):
 def test_a_track_can_be_sought_in(store, viewer):
     store_entry(store, {"track.mp3": b"0123456789"}, benchmark="vocal")
     assert "<audio" in viewer.get("/attempts/vocal/alpha/cube").text
-    assert viewer.get("/attempts/vocal/alpha/cube/files/output/track.mp3", headers={"Range": "bytes=2-4"}).text == "234"
+    assert viewer.get("/attempts/vocal/alpha/cube/track.mp3", headers={"Range": "bytes=2-4"}).text == "234"
     assert "100%" in viewer.get("/models").text
 
 
@@ -125,7 +127,7 @@ def test_a_models_habits():
 
 
 def test_a_long_grid_has_pages_that_keep_the_filters(store, viewer, monkeypatch):
-    monkeypatch.setattr("viewer.grid.TASKS_ON_A_PAGE", 2)
+    monkeypatch.setattr("viewer.grid.CELLS_ON_A_PAGE", 2)
     for task in ("cone", "cube", "ring", "sphere"):
         store_entry(store, {"index.html": b"<p>"}, task=task, **({} if task == "cube" else BLANK))
     first = viewer.get("/?show=failures").text
@@ -133,3 +135,88 @@ def test_a_long_grid_has_pages_that_keep_the_filters(store, viewer, monkeypatch)
     second = viewer.get(link.replace("&amp;", "&")).text
     tasks = [re.findall(r'class="cell" href=".*/(\w+)"', page) for page in (first, second)]
     assert tasks == [["cone", "ring"], ["sphere"]]
+
+
+def test_following_keeps_the_end_in_view_and_what_was_unfolded_and_says_what_is_going_on(store, viewer, page, add_turn):
+    tall = "a line\n" * 200
+    with store.hold("3d", "alpha", "cube") as hold:
+        hold.save(planned(status=Status.RUNNING, begun=True))
+        add_turn(hold, 1, "a" * 5000 + "THE MIDDLE" + "z" * 5000, output=None)
+        page.goto(viewer.address + "attempts/3d/alpha/cube")
+        page.get_by_text("Thinking").click()
+        page.get_by_role("button", name="more characters").scroll_into_view_if_needed()
+        passage = page.locator("[data-passage=call-1]").first
+        top = passage.bounding_box()["y"]
+        page.get_by_role("button", name="more characters").dispatch_event("click")
+        expect(passage).to_contain_text("THE MIDDLE")
+        assert passage.bounding_box()["y"] == top
+
+        hold.log("tool_result", clock=1, waiting=0, turn=1, call=0, text="The first result", is_error=False)
+        expect(page.get_by_text("The first result")).to_be_attached()
+        page.keyboard.press("End")
+        expect(page.get_by_text("The first result")).to_be_in_viewport()
+        page.wait_for_function("() => innerHeight + scrollY >= document.documentElement.scrollHeight - 1")
+        for turn in (2, 3):
+            add_turn(hold, turn, tall, tall)
+            add_turn(hold, turn, output=f"Result {turn}")
+            expect(page.get_by_text(f"Result {turn}")).to_be_in_viewport()
+
+        page.route("**/news?*", lambda route: route.abort())
+        expect(page.get_by_text("connection to the viewer is lost")).to_be_in_viewport()
+        page.unroute("**/news?*")
+        expect(page.locator("#progress")).to_contain_text("follows the attempt")
+        page.mouse.wheel(0, -1000)
+        expect(page.get_by_text("Result 3")).not_to_be_in_viewport()
+        hold.update(status=Status.FINISHED)
+        expect(page.get_by_text("The check is under way")).to_be_in_viewport()
+        hold.update(**BLANK)
+    expect(page.locator("#progress")).to_contain_text("It has ended: not eligible")
+    expect(page.get_by_text("Result 3")).not_to_be_in_viewport()
+    expect(passage).to_contain_text("THE MIDDLE")
+    expect(page.locator(".step details").first).to_have_attribute("open", "")
+    assert page.errors == []
+
+
+def test_back_restores_the_grids_filter_and_position(store, viewer, page):
+    for number in range(30):
+        add_entry(store.root, "3d", "alpha", f"task-{number:02}", {"index.html": b"<p>"}, **(BLANK if number else {}))
+    page.goto(viewer.address)
+    page.get_by_label("Show").select_option("failures")
+    expect(page.locator("a.cell")).to_have_count(29)
+    page.locator("a.cell[href$=task-20]").click()
+    expect(page.get_by_text("One colour.").first).to_be_visible()
+    page.go_back()
+    expect(page.locator("a.cell[href$=task-20]")).to_be_in_viewport()
+    expect(page.get_by_label("Show")).to_have_value("failures")
+    page.go_back()
+    expect(page.locator("a.cell")).to_have_count(30)
+    expect(page.get_by_label("Show")).to_have_value("all")
+
+
+def test_a_scene_keeps_the_keyboard_in_full_screen(store, viewer, page):
+    (store.root / "vendor/none").mkdir(parents=True)
+    files = {"index.html": scene(0, "onkeydown = ({key}) => (stars.textContent = key)")}
+    add_entry(store.root, "3d", "alpha", "cube", files, vendor="none")
+    page.goto(viewer.address + "attempts/3d/alpha/cube")
+    page.get_by_role("button", name="Play the scene").click()
+    expect(stars := page.frame_locator("iframe").locator("#stars")).to_be_visible()
+    page.get_by_role("button", name="Full screen").click()
+    page.wait_for_function("() => document.fullscreenElement && document.fullscreenElement === document.activeElement")
+    page.keyboard.press("w")
+    expect(stars).to_have_text("w")
+
+
+def test_one_track_pauses_the_other_and_mono_is_turned_down(store, viewer, page):
+    level = {"loudness_lufs": -16}
+    audio = {"source": {"channels": 1}, "before": level, "after": level, "gain_db": 0, "capped": False}
+    for model in ("alpha", "beta"):
+        add_entry(store.root, "vocal", model, "song", {"track.mp3": track()}, details={"audio": audio})
+    page.goto(viewer.address + "compare?entry=vocal/alpha/song&entry=vocal/beta/song")
+    first, second = page.locator("audio").all()
+    page.locator("h1").click()
+    for player in (first, second):
+        player.evaluate("audio => audio.play()")
+    expect(first).to_have_js_property("paused", True)
+    expect(second).to_have_js_property("paused", False)
+    heard = viewer.get(first.get_attribute("src")).content
+    assert heard == playback_bytes(store.find("vocal", "alpha", "song")) != track()

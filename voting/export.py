@@ -7,9 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from paragone_base import InputError
 from paragone_base.files import write_atomically
 from paragone_base.text import spreadsheet_cell
+from rating.notices import counted
+from rating.reading import votes as vote_files
+from rating.reading.sources import holds_votes
 from voting.database import Database
 
 Row = Sequence[Any]
@@ -59,13 +64,32 @@ def read_votes(
 
 
 def write_votes(rows: Sequence[Row], path: Path) -> None:
-    """The suffix chooses the format. An earlier file is replaced only by a whole new one."""
+    """The suffix chooses the format. An earlier file is replaced only by a whole new one that has all its votes."""
     if not (write := _WRITERS.get(path.suffix.lower())):
         raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(_WRITERS)}.")
+    if holds_votes(path):
+        _refuse_to_lose_votes(path, rows)
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as folder:
         write(rows, draft := Path(folder) / f"votes{path.suffix.lower()}")
         write_atomically(path, draft.read_bytes())
+
+
+def _refuse_to_lose_votes(path: Path, rows: Sequence[Row]) -> None:
+    remedy = "It was left as it is. Export to a new file"
+    try:
+        earlier = vote_files.read_votes(path)
+    except InputError as error:
+        raise InputError(
+            f"{path} may hold votes that this export lacks. {remedy}. It cannot be read: {error}"
+        ) from None
+    exported = {row[COLUMNS.index("vote_id")] for row in rows}
+    ids = earlier.look_up(["vote_id"], np.arange(len(earlier)))["vote_id"]
+    if lost := sum(vote_id not in exported for vote_id in ids):
+        raise InputError(
+            f"{path} holds {counted(lost, 'vote')} that this export lacks. {remedy}, "
+            "and check the benchmark, --runs, and whether the panel was restored from an older backup."
+        )
 
 
 def _cells(row: Row) -> list[Any]:
@@ -73,7 +97,8 @@ def _cells(row: Row) -> list[Any]:
 
 
 def _write_delimited(rows: Sequence[Row], path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    # Without a byte-order mark, Excel garbles any text that is not ASCII.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix == ".tsv" else ",")
         writer.writerow(COLUMNS)
         writer.writerows(map(_cells, rows))

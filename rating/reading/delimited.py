@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from paragone_base import InputError
-from rating.reading.layouts import NEEDS, Header, key, match_header, no_header
+from rating.reading.layouts import NEEDS, Header, NotVotes, key, match_header, no_header
 from rating.reading.scanning import MAX_ROW_BYTES, Scan, ScanFailed, connection, file_literal, is_large, literal
 from rating.reading.tables import HEADER_SEARCH_ROWS, Table, from_rows
 
@@ -126,5 +126,5 @@ def _find_header(path: Path) -> _File:
                     return _File(path, separator, header, number)
                 candidates.append(headings)
     if not any(candidates):
-        raise InputError(f"{path} is empty. {NEEDS}")
+        raise NotVotes(f"{path} is empty. {NEEDS}")
     raise no_header(str(path), candidates)

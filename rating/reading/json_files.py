@@ -3,16 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from paragone_base import InputError
 from rating.reading.frames import read_columns, read_records
-from rating.reading.layouts import match_header
+from rating.reading.layouts import NotVotes, match_header
 from rating.reading.scanning import MAX_ROW_BYTES, Scan, ScanFailed, connection, file_literal, identifier, is_large
 from rating.reading.tables import Table
+
+MAX_JSON_MIB = 2048
+# What DuckDB cannot scan is parsed whole, which takes several times the file's size in memory.
+MAX_PARSED_MIB = 512
 
 _SPACE = re.compile(r"\s*")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
@@ -21,15 +24,26 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambd
 
 
 def read_json(path: Path) -> Table:
+    mib = path.stat().st_size / 2**20
+    if mib > MAX_JSON_MIB:
+        raise InputError(
+            f"{path} is over {MAX_JSON_MIB:,} MiB, the limit for a JSON vote file. Split it, or use CSV or Parquet."
+        )
     if is_large(path):
-        with suppress(ScanFailed):
+        try:
             return _scanned(path)
+        except ScanFailed:
+            if mib > MAX_PARSED_MIB:
+                raise InputError(
+                    f"{path} is over {MAX_PARSED_MIB} MiB, the limit for JSON that is not a plain list of votes or one "
+                    "vote a line. Check that it is whole, or use CSV or Parquet."
+                ) from None
     lines, values = [], []
     for line, value in _values(path):
         lines.append(line)
         values.append(value)
     if not values and path.suffix.lower() == ".json":
-        raise InputError(f"{path} is empty. A JSON vote file is a list of objects with model_a, model_b and winner.")
+        raise NotVotes(f"{path} is empty. A JSON vote file is a list of objects with model_a, model_b and winner.")
     if len(values) == 1:
         return _read_document(values[0], str(path))
     table = read_records(values, str(path))

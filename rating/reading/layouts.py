@@ -25,6 +25,10 @@ _LMARENA_FIELDS = {"rater": "judge", "task": "question_id", "anony": "anony"}
 _UNIT = re.compile(r"\s*[(\[](s|sec|seconds|utc)[)\]]\s*$", re.IGNORECASE)
 
 
+class NotVotes(InputError):
+    """The source is empty or has no vote header, as opposed to a vote file with a fault in it."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """`required` and `optional` map our name for a field to the export's heading."""
@@ -109,7 +113,7 @@ def require_header(headings: Sequence[str], source: str) -> Header:
     return header
 
 
-def no_header(source: str, candidates: Iterable[Sequence[str]]) -> InputError:
+def no_header(source: str, candidates: Iterable[Sequence[str]]) -> NotVotes:
     """Names what is missing from the row that is most like a header."""
     missing, seen = list(REQUIRED), ""
     for headings in candidates:
@@ -118,7 +122,7 @@ def no_header(source: str, candidates: Iterable[Sequence[str]]) -> InputError:
             lacks = [heading for heading in layout.required.values() if key(heading) not in keys]
             if len(lacks) < min(len(missing), len(layout.required)):
                 missing, seen = lacks, f" It has {', '.join(heading.strip()[:40] for heading in headings[:20])}."
-    return InputError(f"{source} has no column {' or '.join(missing)}.{seen} {NEEDS}")
+    return NotVotes(f"{source} has no column {' or '.join(missing)}.{seen} {NEEDS}")
 
 
 @lru_cache(maxsize=4096)

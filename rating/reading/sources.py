@@ -11,6 +11,7 @@ from paragone_base.files import hash_file
 from rating.reading.delimited import read_delimited
 from rating.reading.frames import read_columns, read_records
 from rating.reading.json_files import read_json
+from rating.reading.layouts import NotVotes
 from rating.reading.parquet import read_parquet
 from rating.reading.tables import Table
 from rating.reading.workbooks import read_workbook
@@ -51,6 +52,16 @@ def open_tables(sources: VoteSources) -> Iterator[tuple[Table, str | None]]:
                 yield _read_file(Path(item), background)
             else:
                 yield read_columns(item, IN_MEMORY), None
+
+
+def holds_votes(path: Path) -> bool:
+    """Whether replacing the file could lose votes. One with a vote file's suffix that cannot be read may hold some."""
+    if not (path.suffix.lower() in (".csv", ".tsv", *_READERS) and path.is_file() and path.stat().st_size):
+        return False
+    try:
+        return any(table.rows for table, _ in open_tables(path))
+    except InputError as error:
+        return not isinstance(error, NotVotes)
 
 
 def _is_file_or_frame(source: object) -> bool:

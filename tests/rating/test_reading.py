@@ -10,7 +10,7 @@ import pytest
 from paragone_base import InputError
 from paragone_base.text import spreadsheet_cell
 from rating import rate
-from rating.reading import scanning, workbooks
+from rating.reading import json_files, scanning, workbooks
 from tests.rating.votes import by_model, codes, match, panel_export, vote, write_csv
 
 EXPORT = panel_export(sessions=5)
@@ -179,6 +179,24 @@ def test_a_formula_counts_as_its_saved_result_and_is_refused_without_one(tmp_pat
 def test_unquoted_numbers_in_json_name_models_as_they_are_written(tmp_path, either_reader):
     path = text_file(tmp_path, '{"model_a": 1.10, "model_b": 1.1, "winner": "tie"}\n' * 2, "votes.jsonl")
     assert set(by_model(rate(path).board())) == {"1.10", "1.1"}
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+def test_json_past_the_size_limit_is_refused_unread(tmp_path, suffix):
+    with (path := tmp_path / f"votes.{suffix}").open("wb") as sparse:
+        sparse.truncate(4 * 10**9)
+    with pytest.raises(InputError, match="over 2,048 MiB, the limit"):
+        rate(path)
+
+
+def test_large_json_is_never_parsed_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(scanning, "LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr(json_files, "MAX_PARSED_MIB", 0)
+    path = write(tmp_path / "votes.json", EXPORT)
+    assert rate(path).rows == len(EXPORT)
+    path.write_bytes(path.read_bytes()[:-50])
+    with pytest.raises(InputError, match="Check that it is whole"):
+        rate(path)
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):

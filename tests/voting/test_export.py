@@ -1,3 +1,4 @@
+import codecs
 import csv
 
 import pytest
@@ -7,6 +8,7 @@ from paragone_base import InputError
 from rating import rate
 from tests.support.panel import MODELS, add_entries, add_entry, mark_checks, new_voter, open_panel, sit
 from voting import simulate_votes
+from voting.export import read_votes, write_votes
 from voting.overview import votes_needed
 
 FORMATS = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
@@ -32,13 +34,45 @@ def test_every_vote_is_exported_in_every_format_and_rating_decides_what_counts(m
         assert left_out(path) == {"withdrawn": 8, "public": 8, "failed_session": 8, "check": 2}
         assert not rate(path).simulated
 
-    text = (tmp_path / "votes.csv").read_text()
+    text = (tmp_path / "votes.csv").read_text(encoding="utf-8-sig")
+    assert (tmp_path / "votes.csv").read_bytes().startswith(codecs.BOM_UTF8 + b"vote_id,")
     rows = list(csv.DictReader(text.splitlines()))
     assert "Ada" not in text
     assert {row["withdrawn"] for row in rows} == {"", "'=A bot"}
     assert all(row[name][0].isalpha() for row in rows for name in ("vote_id", "rater", "session"))
     assert (rows[0]["time"], rows[0]["domain"], rows[0]["genre"]) == ("2027-01-15T08:01:00Z", "Space", "")
     assert rows[0]["entry_a"] == panel.catalog.find("3d", rows[0]["model_a"], rows[0]["task"]).record.entry_hash
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_an_export_never_replaces_votes_that_it_lacks(make_panel, tmp_path, suffix):
+    panel, path = make_panel(tasks=2), tmp_path / f"votes.{suffix}"
+    sit(panel, new_voter(panel))
+    older = read_votes(panel.database)
+    path.touch()
+    panel.export(path)
+    sit(panel, new_voter(panel))
+    assert panel.export(path) == 12
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="holds 6 votes that this export lacks"):
+        write_votes(older * 2, path)
+    with pytest.raises(InputError, match="holds 12 votes"):
+        panel.export(path, "vocal")
+    assert path.read_bytes() == before
+    path.write_bytes(before[:-100])
+    with pytest.raises(InputError, match="may hold votes"):
+        panel.export(path)
+    assert path.read_bytes() == before[:-100]
+
+
+def test_votes_from_elsewhere_are_not_replaced_but_other_text_is(make_panel, tmp_path):
+    panel, path = make_panel(tasks=1), tmp_path / "votes.csv"
+    sit(panel, new_voter(panel))
+    path.write_text("Left;Right;Winner\na;b;left\n")
+    with pytest.raises(InputError, match="holds 1 vote that"):
+        panel.export(path)
+    path.write_text("to do: export\n")
+    assert panel.export(path) == 3
 
 
 def test_an_unknown_format_leaves_the_file_alone(make_panel):

@@ -4,11 +4,13 @@ from typing import Protocol
 
 
 class Supervisor(Protocol):
+    """An attempt's only link to its run's budget, back-off and pause."""
+
     def check(self) -> None:
         """Called between steps. Raises Paused if the attempt should stop here."""
 
     def reserve(self, most_usd: float | None) -> None:
-        """Called before a paid call. Waits until the budget has room for it, or raises Paused."""
+        """Called before a paid call. Waits for room in the budget and writes it in the ledger, or raises Paused."""
 
     def settle(self, cost_usd: float | None) -> None:
         """Called after it, however it ended: frees what was reserved and counts what was spent.

@@ -15,8 +15,8 @@ def _say(message: bytes) -> None:
 
 
 @contextmanager
-def pausing_on_signals(pause: Callable[[str], None]) -> Iterator[list[int]]:
-    """Gives the signals received so far."""
+def pausing_on_signals(pause: Callable[[], None]) -> Iterator[list[int]]:
+    """Call `pause` at the first signal. Gives the list of signals received so far."""
     received: list[int] = []
 
     def handle(number: int, frame: object) -> None:
@@ -24,7 +24,8 @@ def pausing_on_signals(pause: Callable[[str], None]) -> Iterator[list[int]]:
             _say((_SHOW_CURSOR if os.isatty(2) else b"") + b"\nStopped. Run the same command to resume.\n")
             os._exit(INTERRUPTED_STATUS)  # Sandboxes end with the runner, and every step is already on disk.
         received.append(number)
-        pause("The run was paused. Run the same command to resume.")
+        if len(received) == 1:  # A second signal may arrive while the first is handled.
+            pause()
         _say(b"\nPausing once the calls and commands under way have ended. Press Ctrl-C again to stop at once.\n")
 
     numbers = [signal.SIGINT, signal.SIGTERM]

@@ -2,49 +2,80 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
-from harness.scheduler.jobs import Job
-from harness.scheduler.lineup import Lineup
-from harness.scheduler.places import Places
-from paragone.terminal import print_json, print_line, print_table
-from paragone_base.text import dollars
-from task_specs import Suite
+from harness.scheduler.estimate import Estimate, Range
+from harness.scheduler.plan import Plan, PlannedAttempt
+from paragone.terminal import note, print_json, print_line, print_table
+from paragone_base.text import dollars, duration
 
 
-def print_plan(lineup: Lineup, suite: Suite, jobs: Sequence[Job], places: Places, as_json: bool) -> None:
-    rows = [_row(lineup, suite, job) for job in jobs]
+def print_plan(plan: Plan, as_json: bool) -> None:
+    """With --json, each row has its model's `estimate`, and the lines about the whole run go to standard error."""
     if as_json:
-        print_json(rows)
+        estimates = {estimate.model: asdict(estimate) for estimate in plan.estimates}
+        print_json([_json_row(one) | {"estimate": estimates.get(one.model)} for one in plan.attempts])
+        for line in _estimate_lines(plan):
+            note(line)
         return
-    print_table(["Model", "Task", "Action"], ([row["model"], row["task"], row["action"]] for row in rows))
+    print_table(["Model", "Task", "Action"], ([one.model, one.task, one.action] for one in plan.attempts))
     print_line()
-    for model in dict.fromkeys(row["model"] for row in rows):
-        _print_model(model, [row for row in rows if row["model"] == model and row["action"] in ("start", "resume")])
-    for deviation in dict.fromkeys(text for job in jobs if not job.is_settled for text in job.planned.deviations):
+    for estimate in plan.estimates:
+        _print_model([one for one in plan.attempts if one.model == estimate.model and one.action in _PAID])
+    for deviation in plan.deviations:
         print_line(f"Deviation from the method: {deviation}")
-    actions = Counter(row["action"] for row in rows)
+    for line in _estimate_lines(plan):
+        print_line(line)
+    actions = Counter(one.action for one in plan.attempts)
     print_line(
         f"Would start {actions['start']}, resume {actions['resume']}, check {actions['check']} and leave "
-        f"{actions['leave']} that are final, {places.total} at a time. Nothing was spent."
+        f"{actions['leave']} that are final, {plan.at_once} at a time. Nothing was spent."
     )
 
 
-def _row(lineup: Lineup, suite: Suite, job: Job) -> dict[str, Any]:
-    planned = job.planned
-    begun = "resume" if job.stored and job.stored.begun else "start"
-    action = "leave" if job.is_settled else begun if job.needs_provider else "check"
-    row = {"benchmark": planned.benchmark, "model": planned.model, "task": planned.task, "action": action}
-    return row | lineup.entrant(planned.model).describe(suite.task(planned.task))
+_PAID = ("start", "resume")
 
 
-def _print_model(model: str, rows: Sequence[dict[str, Any]]) -> None:
-    if not rows:
-        return
-    costs = [row["most_usd"] for row in rows if "most_usd" in row]
+def _json_row(one: PlannedAttempt) -> dict[str, object]:
+    return {"benchmark": one.benchmark, "model": one.model, "task": one.task, "action": one.action, **one.details}
+
+
+def _print_model(attempts: Sequence[PlannedAttempt]) -> None:
+    first, calls = attempts[0], sum(one.details["calls"] for one in attempts)
+    costs = [one.details["most_usd"] for one in attempts if "most_usd" in one.details]
     cost = ", with no price set" if None in costs else f", costing at most {dollars(sum(costs))}" if costs else ""
-    print_line(f"{model}: up to {sum(row['calls'] for row in rows):,} calls{cost}. For {rows[0]['task']}:")
-    for name, value in rows[0].items():
-        if name not in ("benchmark", "model", "task", "action", "calls", "most_usd") and value not in ([], {}):
+    print_line(f"{first.model}: up to {calls:,} calls{cost}. For {first.task}:")
+    for name, value in first.details.items():
+        if name not in ("calls", "most_usd") and value not in ([], {}):
             print_line(f"  {name}: {'unknown' if value is None else json.dumps(value, ensure_ascii=False)}")
+
+
+def _estimate_lines(plan: Plan) -> Iterator[str]:
+    yield from map(_model_line, plan.estimates)
+    if plan.hours:
+        yield f"Estimate for the run: {_dollars(plan.usd)}, and {_hours(plan.hours)} with {plan.at_once} at a time."
+
+
+def _model_line(estimate: Estimate) -> str:
+    if not estimate.hours:
+        return (
+            f"No estimate{' of time' if estimate.usd else ''} for {estimate.model}, as it has no finished attempt "
+            "to go by. Run a pilot with --sample 3, or name a runs folder that has some with --like DIR."
+        )
+    basis = f"{estimate.based_on} finished {'attempt' if estimate.based_on == 1 else 'attempts'}"
+    caution = " Those had other turn or time limits, so it may be far off." if estimate.other_limits else ""
+    return (
+        f"Estimate for {estimate.attempts} more by {estimate.model}, from {basis}: {_dollars(estimate.usd)}, "
+        f"and {_hours(estimate.hours)} one at a time.{caution}"
+    )
+
+
+def _dollars(usd: Range | None) -> str:
+    return " to ".join(dict.fromkeys(map(dollars, usd))) if usd else "an unknown cost"
+
+
+def _hours(hours: Range) -> str:
+    if hours.high >= 1:
+        return f"{hours.low:,.1f} to {hours.high:,.1f} hours"
+    return " to ".join(dict.fromkeys(duration(end * 3600) for end in hours))

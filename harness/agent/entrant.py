@@ -1,27 +1,25 @@
 """A language model entered in the 3D benchmark: takes one attempt from its brief to its verdict."""
 
-from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from asset_library import assets_used
-from harness.agent.caller import Caller
+from harness.agent.builtin import Agent
 from harness.agent.journal import Journal
-from harness.agent.loop import NO_VISION_DEVIATION, AgentLoop
-from harness.agent.notices import notice
+from harness.agent.loop import NO_VISION_DEVIATION
 from harness.agent.studio import Studio
-from harness.agent.tool_specs import TOOL_SPECS
-from harness.agent.tools import Tools
 from harness.checker import keep_entry
-from harness.errors import LeaseLost
+from harness.ledger import ROUNDING_USD, Ledger
 from harness.models.protocol import Model
-from harness.retry import ProviderSettings
-from harness.store import Attempt, Hold, RunStore
+from harness.store import Attempt, DamagedAttempt, Hold, RunStore
 from harness.store.hold import WORKSPACE
 from harness.store.record import timestamp
 from harness.store.stored import OUTPUT
-from harness.store.transcript import TRANSCRIPT_FILE
+from harness.store.transcript import TRANSCRIPT_FILE, read_events
 from harness.supervisor import Supervisor
 from paragone_base.text import one_line
 from task_specs import Suite, Task
@@ -31,11 +29,13 @@ _LONGEST_DETAIL = 500
 
 @dataclass(frozen=True)
 class SceneEntrant:
+    """The Entrant for scenes. It keeps the workspace for its agent, then hands the entry in and has it checked."""
+
     name: str
     model: Model
+    agent: Agent
     studio: Studio
     store: RunStore
-    provider_settings: ProviderSettings
 
     @property
     def provider(self) -> str:
@@ -44,6 +44,23 @@ class SceneEntrant:
     @property
     def price_is_known(self) -> bool:
         return self.model.most_usd(0) is not None
+
+    @property
+    def variables(self) -> Collection[str]:
+        return getattr(self.model, "variables", ())
+
+    def most_spent_usd(self, folder: Path, record: Attempt | None) -> float:
+        if record and (record.cost_usd is not None or not self.price_is_known):
+            return (record.cost_usd or 0) + record.maybe_billed_usd
+        spent = 0.0
+        with suppress(DamagedAttempt, OSError):
+            for event in read_events(folder / TRANSCRIPT_FILE):
+                match event:
+                    case {"cost_usd": None, "usage": {"input_tokens": int(tokens)}}:
+                        spent += self.model.most_usd(tokens) or 0
+                    case {"cost_usd": int(usd) | float(usd)} | {"most_usd": int(usd) | float(usd)}:
+                        spent += usd
+        return spent
 
     def require_key(self) -> None:
         self.model.require_key()
@@ -79,7 +96,9 @@ class SceneEntrant:
                 hold.remove(TRANSCRIPT_FILE)
             journal = Journal(hold, self.studio.scene)
             if not journal.conversation.ending:
-                self._converse(journal, supervisor)
+                self.model.require_key()  # It loads the client's SDK, which must not happen on the clock.
+                self._open(journal)
+                self.agent.run(journal, supervisor)
             supervisor.report("storing the entry")
             self._hand_in(journal)
         if not hold.record.is_settled:
@@ -87,36 +106,27 @@ class SceneEntrant:
             supervisor.report("checking the scene")
             self.studio.checker.rule(hold, self.store, hold.lost)
 
-    def _converse(self, journal: Journal, supervisor: Supervisor) -> None:
-        hold, profile, scene = journal.hold, self.model.profile, self.studio.scene
-        self.model.require_key()  # It loads the client's SDK, which must not happen on the clock.
-        self._open(journal)
-        supervisor.report("starting the sandbox")
-        with closing(self.studio.workbench(hold.folder / WORKSPACE)) as workbench:
-            workbench.start()  # Before the first call, so that a broken sandbox costs nothing.
-            caller = Caller(self.model, journal, supervisor, self.provider_settings)
-            tools = Tools(journal, workbench, profile, scene)
-            try:
-                AgentLoop(journal, caller, tools, supervisor, profile, scene).run()
-            except Exception:
-                with suppress(OSError, LeaseLost):
-                    journal.log("pause")
-                    journal.save_totals()
-                raise
-
     def _open(self, journal: Journal) -> None:
         hold, conversation = journal.hold, journal.conversation
         if conversation.last_time:
             stopped = datetime.now(UTC) - datetime.fromisoformat(conversation.last_time)
             journal.log("restart", stopped=max(0, round(stopped.total_seconds(), 3)))
+        else:
+            with hold.replacing(WORKSPACE) as workspace:
+                (workspace / OUTPUT).mkdir()
+            self.agent.begin(journal)
+        if hold.record.begun:
             journal.save_totals()
-            return
-        with hold.replacing(WORKSPACE) as workspace:
-            (workspace / OUTPUT).mkdir()
-        journal.log("start", instructions=self.studio.instructions, tools=[asdict(spec) for spec in TOOL_SPECS])
-        journal.log("user", kind="brief", text=hold.record.brief.text)
-        if not self.model.profile.vision:
-            journal.log("user", kind="no_vision", text=notice("no_vision"))
+        self._record_lost_calls(journal)
+
+    def _record_lost_calls(self, journal: Journal) -> None:
+        """Add what only the ledger has: a call under way at a kill, or one from before a fresh start."""
+        totals = journal.conversation.totals
+        lost_usd = Ledger.read(journal.hold.folder).most_usd - (totals.cost_usd or 0) - totals.maybe_billed_usd
+        if totals.cost_usd is not None and lost_usd > ROUNDING_USD:
+            detail = "A call of an earlier run brought no reply, and may have been billed."
+            journal.log("provider_error", turn=journal.conversation.turns + 1, detail=detail, most_usd=lost_usd)
+            journal.save_totals()
 
     def _hand_in(self, journal: Journal) -> None:
         hold, library = journal.hold, self.studio.library

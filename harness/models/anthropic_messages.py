@@ -41,7 +41,7 @@ class AnthropicMessages(Client):
             pieces += [b",", b'{"role":"%s","content":[' % role, *blocks, b"]}"]
         content = wire.body(self._fields(request), "messages", pieces[1:])
         return wire.post(
-            anthropic, self._sdk.with_options(api_key=self.key), "/v1/messages", content, self.entry.headers
+            anthropic, self._sdk.with_options(api_key=self.key), "/v1/messages", content, self.entry.sent_headers()
         )
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:

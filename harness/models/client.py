@@ -86,6 +86,11 @@ class Client(ABC):
         return os.environ.get(self.key_variable, "").strip()
 
     @property
+    def variables(self) -> set[str]:
+        """The environment variables that this route reads."""
+        return {self.key_variable, self.url_variable, *self.entry.header_variables}
+
+    @property
     def needs_key(self) -> bool:
         return True
 
@@ -97,6 +102,7 @@ class Client(ABC):
             )
         if not re.fullmatch("[!-~]*", self.key):
             raise AccountError(f"{self.key_variable} holds a space or a character that no key has. Copy the key again.")
+        self.entry.sent_headers()
         self.load_sdk()
 
     def load_sdk(self) -> None:
@@ -169,7 +175,7 @@ class Client(ABC):
             raise Transient(f"the stream was malformed ({self._safe(repr(error))})") from None
 
     def _safe(self, text: str) -> str:
-        text = without_secrets(text)
+        text = self.entry.without_header_values(without_secrets(text))
         if self.key:
             text = re.sub(rf"(?<![^\W_]){re.escape(self.key)}(?![^\W_])", f"[{self.key_variable}]", text)
         text = _MASKED_KEY.sub("[key]", one_line(text[: 2 * _LONGEST_MESSAGE])).strip().rstrip(".")

@@ -1,17 +1,20 @@
 """A language model's [models.NAME] table."""
 
+import os
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, JsonValue, field_validator
+from pydantic import AfterValidator, Field, JsonValue, field_serializer, field_validator
 
+from harness.errors import AccountError
+from harness.keys import VARIABLE, named_strings, stored_headers, with_headers_hashed
 from harness.models.price import Price
 from paragone_base.settings import Section
 
 _OWN_FIELDS = frozenset({"input", "instructions", "messages", "model", "n", "stream", "system", "tools"})
-_SECRET = re.compile(r"(api|access)[-_]?key|authorization|credential|password|secret|[-_]token$", re.IGNORECASE)
+_SECRET = re.compile(r"(api|access)[-_]?key|authorization|credential|password|secret|(^|[-_])token$", re.IGNORECASE)
+_SHORTEST_SECRET = 8
 _ENDPOINT = re.compile(r"(/chat/completions|/responses|/messages)?/*$")
 
 
@@ -65,16 +68,51 @@ class ModelEntry(Section):
     @classmethod
     def _fit_a_header(cls, headers: dict[str, str]) -> dict[str, str]:
         for name, value in headers.items():
+            if name.lower() == "authorization":
+                raise ValueError(f"Paragone sets {name!r} itself. Name the key's variable in api_key_env.")
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
                 raise ValueError(f"{name!r} is not a valid HTTP header. Use plain ASCII on one line.")
         return headers
 
-    @field_validator("options", "headers")
+    @field_validator("options")
     @classmethod
-    def _hold_no_key(cls, table: dict[str, Any]) -> dict[str, Any]:
-        for name, value in table.items():
-            if isinstance(value, Mapping):
-                cls._hold_no_key(dict(value))
-            elif isinstance(value, str) and _SECRET.search(name):
+    def _hold_no_key(cls, options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name, _ in named_strings(options):
+            if _SECRET.search(name):
                 raise ValueError(f"{name!r} would be stored with every attempt. Name its variable in api_key_env.")
-        return table
+        return options
+
+    @field_serializer("headers")
+    def _store_headers(self, headers: dict[str, str]) -> dict[str, str]:
+        return stored_headers(headers)
+
+    @field_serializer("options")
+    def _store_options(self, options: dict[str, JsonValue]) -> Any:
+        return with_headers_hashed(options)
+
+    @property
+    def header_variables(self) -> list[str]:
+        """The environment variables that the headers name."""
+        return [name for value in self.headers.values() for name in VARIABLE.findall(value)]
+
+    def sent_headers(self) -> dict[str, str]:
+        """The headers with each ${NAME} filled in. Raises AccountError if such a variable is not set."""
+        return {name: VARIABLE.sub(_header_part, value) for name, value in self.headers.items()}
+
+    def without_header_values(self, text: str) -> str:
+        """Blank out the headers' values, which a gateway may repeat in an error."""
+        for name, value in self.headers.items():
+            filled = VARIABLE.sub(lambda match: os.environ.get(match[1], "").strip(), value)
+            for word in filled.split():
+                if len(word) >= _SHORTEST_SECRET:
+                    text = text.replace(word, f"[{name}]")
+        return text
+
+
+def _header_part(variable: re.Match[str]) -> str:
+    name = variable[1]
+    if not (value := os.environ.get(name, "").strip()):
+        raise AccountError(f"{name} is not set, and a header needs it. Set it in the environment or in a .env file.")
+    if not re.fullmatch(r"[ -~]+", value):
+        raise AccountError(f"{name} holds a character that no header can have. Copy its value again.")
+    return value

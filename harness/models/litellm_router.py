@@ -63,6 +63,15 @@ class LiteLLM(Client):
         return self.model_id.removeprefix(f"{self.owner}/")
 
     @property
+    def variables(self) -> set[str]:
+        """litellm names a provider's variables after it."""
+        owners = {self.owner.upper(), self.owner.upper().removesuffix("_AI"), self.owner.upper().replace("_", "")}
+        if self.owner == "gemini":
+            owners.add("GOOGLE")
+        kinds = ("API_KEY", "API_TOKEN", "AUTH_TOKEN", "BASE_URL", "API_BASE", "API_VERSION")
+        return super().variables | {f"{owner}_{kind}" for owner in owners for kind in kinds}
+
+    @property
     def needs_key(self) -> bool:
         return self.entry.api_key_env is not None
 
@@ -131,7 +140,7 @@ class LiteLLM(Client):
             if self.base_url and self.owner == "anthropic"
             else self.base_url,
             "api_key": self.key if self.needs_key else None,
-            "extra_headers": dict(self.entry.headers) or None,
+            "extra_headers": self.entry.sent_headers() or None,
             "max_tokens": self.max_output_tokens,
             "timeout": self.entry.idle_timeout,
             "stream_options": {"include_usage": True},

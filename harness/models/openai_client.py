@@ -16,7 +16,7 @@ class OpenAIClient(Client):
     def post(self, path: str, content: bytes) -> wire.Events:
         import openai
 
-        headers = {**self.entry.headers, "Authorization": f"Bearer {self.key}" if self.key else openai.omit}
+        headers = {**self.entry.sent_headers(), "Authorization": f"Bearer {self.key}" if self.key else openai.omit}
         return wire.post(openai, self._sdk, path, content, headers)
 
     @cached_property

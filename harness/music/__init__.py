@@ -1,6 +1,5 @@
 """Music models: from a prompt to a normalised track in the run store."""
 
-from harness.music.entrant import TrackEntrant, open_entrant
 from harness.music.settings import MusicSettings
 
-__all__ = ["MusicSettings", "TrackEntrant", "open_entrant"]
+__all__ = ["MusicSettings"]

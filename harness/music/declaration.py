@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, model_validator
 
+from harness.keys import named_strings
 from harness.models.entry import server_url
 from paragone_base.settings import Section
 
@@ -124,7 +125,7 @@ class Declaration(Section):
                 raise ValueError(f"the method takes one track a prompt, so {path} must be 1.")
             if name in ("lyrics", "lyrics_prompt") and not _NO_LYRICS.fullmatch(str(value)):
                 raise ValueError(f"the model must write its own lyrics. Remove {path}.")
-            if _KEY.search(name) and isinstance(value, str):
+            if any(_KEY.search(key.lower()) for key, _ in named_strings(value, name)):
                 raise ValueError(f"{path} would be stored with every attempt. Name its variable in api_key_env.")
         named = [self.prompt_field, self.seed_field, self.vocal.prompt_field if self.vocal else None]
         named += [setting.field for setting in (self.length, self.sample_rate) if setting]

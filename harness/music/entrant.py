@@ -3,43 +3,50 @@
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from harness.errors import LeaseLost, ModelFailure, Refused
-from harness.models.entry import server_url
-from harness.music.catalog import declaration
-from harness.music.declaration import Declaration
-from harness.music.ledger import calls, pending_job
+from harness.music.calls import calls, pending_job
 from harness.music.nearest import method_settings, nearest_settings, request_fields
 from harness.music.order import Order
-from harness.music.provider import Request
-from harness.music.providers import PROVIDERS
+from harness.music.provider import MusicProvider, Request
 from harness.music.settings import MusicSettings
 from harness.music.tracks import Normalizer, find_original
 from harness.retry import ProviderSettings, Retrier
-from harness.store import Attempt, Finding, Hold, RunStore, Status
+from harness.store import Attempt, DamagedAttempt, Finding, Hold, RunStore, Status
 from harness.store.record import timestamp
+from harness.store.transcript import TRANSCRIPT_FILE, read_events
 from harness.supervisor import Supervisor
-from paragone_base import InputError
 from paragone_base.settings import Settings
-from task_specs import BenchmarkName, Suite, Task
+from task_specs import Suite, Task
 
 
 class TrackEntrant:
-    def __init__(
-        self, benchmark: BenchmarkName, name: str, model: Declaration, settings: Settings, store: RunStore
-    ) -> None:
+    """The Entrant for tracks. `service` makes the calls."""
+
+    def __init__(self, name: str, service: MusicProvider, settings: Settings, store: RunStore) -> None:
+        model = service.model
         self.name = name
         self.provider = model.provider or model.service
         self.most_usd = model.price
         self.price_is_known = model.price is not None
-        self._model, self._store = model, store
+        self.variables = service.variables
+        self._service, self._model, self._store = service, model, store
         self._settings = MusicSettings.read(settings)
         self._retries = settings.entry("providers", self.provider, ProviderSettings)
-        self._asked = method_settings(benchmark)
+        self._asked = method_settings(service.vocals)
         self._nearest = nearest_settings(self._asked, model)
-        self._service = PROVIDERS[model.service](model, self._asked.vocals, self._settings.call_timeout)
         self._normalizer = Normalizer(store, self._settings)
+
+    def most_spent_usd(self, folder: Path, record: Attempt | None) -> float:
+        if record:
+            prices = [call["price"] for call in calls(record) if call["billed"] != "no"]
+        else:
+            prices = []
+            with suppress(DamagedAttempt, OSError):
+                prices += (None for event in read_events(folder / TRANSCRIPT_FILE) if event["type"] == "request")
+        return sum((self.most_usd or 0) if price is None else price for price in prices)
 
     def require_key(self) -> None:
         self._service.require_key()
@@ -106,19 +113,6 @@ class TrackEntrant:
         request = self._request(prompt)
         sent = {"url": self._service.url(request.path), "query": request.query, "body": request.body}
         return {"asked": asdict(self._asked), "nearest": asdict(self._nearest), "sent": sent}
-
-
-def open_entrant(
-    benchmark: BenchmarkName, name: str, settings: Settings, store: RunStore, base_url: str | None = None
-) -> TrackEntrant:
-    """`name` is PROVIDER/ID or a [models.NAME] table. Opening needs no key and no network."""
-    model = declaration(name, settings)
-    if base_url:
-        try:
-            model = model.model_copy(update={"base_url": server_url(base_url)})
-        except ValueError as error:
-            raise InputError(f"--base-url: {error}") from None
-    return TrackEntrant(benchmark, name, model, settings, store)
 
 
 def _log_failure(hold: Hold, error: Exception) -> None:

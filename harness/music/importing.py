@@ -9,9 +9,10 @@ from harness.audio import AudioError
 from harness.audio.batch import on_every_core
 from harness.audio.containers import extension, open_audio
 from harness.music.settings import MusicSettings
-from harness.music.tracks import ORIGINAL, Normalizer, find_original
+from harness.music.tracks import Normalizer, find_original
 from harness.store import Attempt, RunStore, Status, StoredAttempt
 from harness.store.record import timestamp
+from harness.store.stored import ORIGINAL
 from paragone_base import InputError
 from paragone_base.files import hash_file
 from paragone_base.text import one_line

@@ -5,7 +5,6 @@ from typing import Any
 
 from harness.music.declaration import Declaration, Length, leaves
 from paragone_base import InputError
-from task_specs import BenchmarkName
 from task_specs.method import SAMPLE_RATE, SEED, TRACK_FORMAT, TRACK_SECONDS
 
 NO_VOCALS_PHRASE = "Instrumental only, no vocals."
@@ -22,8 +21,9 @@ class TrackSettings:
     vocals: bool
 
 
-def method_settings(benchmark: BenchmarkName) -> TrackSettings:
-    return TrackSettings(TRACK_SECONDS, TRACK_FORMAT, SAMPLE_RATE, SEED, vocals=benchmark == "vocal")
+def method_settings(vocals: bool) -> TrackSettings:
+    """What the method asks of every track."""
+    return TrackSettings(TRACK_SECONDS, TRACK_FORMAT, SAMPLE_RATE, SEED, vocals)
 
 
 def nearest_settings(asked: TrackSettings, model: Declaration) -> TrackSettings:

@@ -5,14 +5,16 @@ from dataclasses import asdict, dataclass
 
 from harness.audio import audio_extension
 from harness.errors import AccountError, GaveUp, ModelFailure, Refused, RequestRejected, Transient
+from harness.ledger import stopping_on_write_error
+from harness.music.calls import calls, close_call, open_call, pending_job
 from harness.music.errors import InDoubt, JobFailed, JobLost, NoAudio
-from harness.music.ledger import calls, close_call, open_call, pending_job
 from harness.music.provider import Job, MusicProvider, Request, Track
 from harness.music.settings import MusicSettings
-from harness.music.tracks import ORIGINAL, find_original
+from harness.music.tracks import find_original
 from harness.music.wire import excerpt, for_the_record
 from harness.retry import Retrier
 from harness.store import Hold
+from harness.store.stored import ORIGINAL
 from paragone_base.text import duration
 
 _MOST_ANSWERS_WITHOUT_AUDIO = 2
@@ -23,6 +25,8 @@ _AGAIN = "Running the same command makes a new paid call."
 
 @dataclass(frozen=True)
 class Order:
+    """The calls for one prompt's track."""
+
     provider: MusicProvider
     request: Request
     hold: Hold
@@ -48,26 +52,29 @@ class Order:
         close_call(self.hold, "delivered", "yes")
 
     def _raise_if_ended(self) -> None:
-        """Read from the ledger, so that a crash cannot win a prompt another try."""
-        ledger = calls(self.hold.record)
-        if ledger and ledger[-1]["outcome"] == "refused":
-            raise Refused(f"The provider's moderation declined it: {ledger[-1]['detail']}.")
-        if sum(call["outcome"] == "no_audio" for call in ledger) >= _MOST_ANSWERS_WITHOUT_AUDIO:
-            raise ModelFailure(f"The model answered twice without audio: {ledger[-1]['detail']}.")
+        """Read from the record, so that a crash cannot win a prompt another try."""
+        history = calls(self.hold.record)
+        if history and history[-1]["outcome"] == "refused":
+            raise Refused(f"The provider's moderation declined it: {history[-1]['detail']}.")
+        if sum(call["outcome"] == "no_audio" for call in history) >= _MOST_ANSWERS_WITHOUT_AUDIO:
+            raise ModelFailure(f"The model answered twice without audio: {history[-1]['detail']}.")
 
     def _buy(self) -> None:
         hold, supervisor, price = self.hold, self.retrier.supervisor, self.provider.model.price
         supervisor.check()
         self.provider.require_key()
         supervisor.reserve(price)
-        cost = price
+        cost: float | None = 0
         try:
             supervisor.report("generating")
-            hold.log("request", **asdict(self.request))
-            open_call(hold, price)
+            with stopping_on_write_error(hold.folder):
+                hold.log("request", **asdict(self.request))
+                open_call(hold, price)
+            cost = price
             result = self.provider.submit(self.request)
             if isinstance(result, Job):
-                close_call(hold, "pending", "yes", job=result)
+                with stopping_on_write_error(hold.folder):
+                    close_call(hold, "pending", "yes", job=asdict(result))
             elif not self._keep(result):
                 raise InDoubt(f"The reply is not audio ({_glimpse(result.audio)})", result.audio)
         except (Transient, AccountError, RequestRejected) as error:
@@ -117,7 +124,13 @@ class Order:
     def _keep(self, track: Track) -> bool:
         if not (extension := audio_extension(track.audio)):
             return False
-        self.hold.write(f"{ORIGINAL}.{extension}", track.audio)
+        with stopping_on_write_error(self.hold.folder):
+            try:
+                self.hold.write(f"{ORIGINAL}.{extension}", track.audio)
+            except OSError as error:
+                if not pending_job(self.hold.record):  # A job's track can be collected again, at no cost.
+                    close_call(self.hold, "unwritten", "yes", error.strerror or "", bytes=len(track.audio))
+                raise
         record = self.hold.record
         details = record.details | {"returned": for_the_record(track.returned)}
         self.hold.update(details=details, flags=[*record.flags, *track.flags])

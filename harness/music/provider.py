@@ -56,15 +56,19 @@ class Track:
 
 
 class MusicProvider(ABC):
-    address: ClassVar[str]
-    key_variables: ClassVar[tuple[str, ...]]
+    """A music service. A subclass writes `request` and `submit`, and `collect` if the service answers with a job."""
+
+    address: ClassVar[str] = ""
+    key_variables: ClassVar[tuple[str, ...]] = ()
+    other_variables: ClassVar[tuple[str, ...]] = ()
     key_header: ClassVar[tuple[str, str]] = ("authorization", "Bearer {}")
     needs_key: ClassVar[bool] = True
     scripted: ClassVar[bool] = False
     # True where an unknown job looks like a pending one, so that one which is overdue must be given up.
     forgets_jobs: ClassVar[bool] = False
 
-    def __init__(self, model: Declaration, vocals: bool, timeout: float) -> None:
+    def __init__(self, model: Declaration, vocals: bool = False, timeout: float = 900) -> None:
+        """A run sets `vocals` from its benchmark, and `timeout` from the settings."""
         self.model, self.vocals, self.timeout = model, vocals, timeout
 
     @abstractmethod
@@ -84,26 +88,35 @@ class MusicProvider(ABC):
         return []
 
     @property
+    def variables(self) -> set[str]:
+        """The environment variables that this model's calls read."""
+        return {*self._key_variables, *self.other_variables}
+
+    @property
     def base_url(self) -> str:
         return self.model.base_url or self.address
 
     def url(self, path: str) -> str:
-        """People give an address with its version as often as without."""
-        return self.base_url.removesuffix("/" + path.split("/")[1]) + path
+        """Join a path to the provider's address, which may or may not end with the API's version."""
+        return self.base_url.removesuffix("/" + path.lstrip("/").partition("/")[0]) + path
 
     def require_key(self) -> str:
         """The key, which is empty only where none is needed."""
         variable = self._key_variable
         key = os.environ.get(variable, "").strip()
-        if not key and (self.needs_key or self.model.api_key_env):
+        if not key and variable and (self.needs_key or self.model.api_key_env):
             raise AccountError(f"{self.model.model} needs a key. Set {variable} in the environment or in .env.")
         if not re.fullmatch(r"[!-~]*", key):
             raise AccountError(f"{variable} holds a space or a character that no key has. Copy the key again.")
         return key
 
     @property
+    def _key_variables(self) -> tuple[str, ...]:
+        return (self.model.api_key_env,) if self.model.api_key_env else self.key_variables
+
+    @property
     def _key_variable(self) -> str:
-        names = [self.model.api_key_env] if self.model.api_key_env else self.key_variables
+        names = self._key_variables or ("",)
         return next((name for name in names if os.environ.get(name, "").strip()), names[-1])
 
     def pay(self, request: Request, **encoding: Any) -> Reply:

@@ -11,14 +11,12 @@ from harness.audio.flags import TRACK_FLAGS, duplicate_flag, track_flags
 from harness.music.settings import MusicSettings
 from harness.store import Attempt, Finding, Hold, RunStore, StoredAttempt
 from harness.store.record import RECORD_FILE
-from harness.store.stored import OUTPUT, TRACK
+from harness.store.stored import ORIGINAL, OUTPUT, TRACK
 from paragone_base import InputError
 from paragone_base.files import hash_file
 from paragone_base.trees import hash_tree
+from task_specs.benchmarks import benchmarks_of
 from task_specs.method import TRACK_SECONDS
-
-ORIGINAL = "original"
-MUSIC_BENCHMARKS = ("instrumental", "vocal")
 
 # Two identical tracks that end together must not both be the first.
 _RULING = Lock()
@@ -69,14 +67,16 @@ class Normalizer:
                 self.rule(hold)
                 return StoredAttempt(hold.record, hold.folder)
 
-        attempts = [stored for name in MUSIC_BENCHMARKS for stored in self._store.attempts(name)]
+        attempts = [stored for name in benchmarks_of("audio") for stored in self._store.scan(name).attempts]
         other_way = not self._settings.dual_mono
         return list(on_every_core(redo, [s for s in attempts if s.record.conditions.get("dual_mono") is other_way]))
 
     def _twin(self, own_folder: Path, entry_hash: str) -> Attempt | None:
         """A settled attempt is read once, so that a large runs folder does not slow every track."""
         root, known = self._store.root, self._entry_hashes
-        for file in sorted(file for name in MUSIC_BENCHMARKS for file in (root / name).glob(f"*/*/{RECORD_FILE}")):
+        for file in sorted(
+            file for name in benchmarks_of("audio") for file in (root / name).glob(f"*/*/{RECORD_FILE}")
+        ):
             if file.parent != own_folder and known.get(file, entry_hash) == entry_hash:
                 with suppress(InputError, OSError):  # Another attempt's damage is no reason to lose this one.
                     if (other := Attempt.read(file)).entry_hash == entry_hash:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from harness.scheduler.attempt import run_attempt
+from harness.scheduler.context import RunContext
 from harness.scheduler.jobs import Job, plan_jobs
-from harness.scheduler.lineup import Lineup
+from harness.scheduler.metering import RunSupervisor
 from harness.store import Attempt
-from harness.supervisor import Supervisor
 from paragone_base import MachineError
 from task_specs import Suite, Task
 
@@ -18,13 +18,15 @@ class NodeLost(MachineError):
 
 
 class Executor(Protocol):
+    """Runs attempts on one machine or many."""
+
     def plan(self, models: Sequence[str], suite: Suite, tasks: Sequence[Task]) -> list[Job]:
         """The jobs, under the conditions of the machines that will run them."""
 
-    def capacity(self) -> int:
-        """How many sandboxes fit side by side, each with its whole limits."""
+    def capacity(self) -> int | None:
+        """How many attempts fit side by side, or None if only providers limit them."""
 
-    def run(self, planned: Attempt, supervisor: Supervisor, at_once: int) -> None:
+    def run(self, planned: Attempt, supervisor: RunSupervisor, at_once: int) -> None:
         """Call `run_attempt` somewhere, and raise what it raises. The supervisor stays in this process.
 
         `at_once` is how many the run has under way at the most, which --jobs can set above the capacity.
@@ -33,13 +35,15 @@ class Executor(Protocol):
 
 @dataclass(frozen=True)
 class LocalExecutor:
-    lineup: Lineup
+    """Runs each attempt in the calling thread."""
+
+    context: RunContext
 
     def plan(self, models: Sequence[str], suite: Suite, tasks: Sequence[Task]) -> list[Job]:
-        return plan_jobs(self.lineup, models, suite, tasks)
+        return plan_jobs(self.context, models, suite, tasks)
 
-    def capacity(self) -> int:
-        return self.lineup.studio.capacity()
+    def capacity(self) -> int | None:
+        return self.context.pipeline.capacity()
 
-    def run(self, planned: Attempt, supervisor: Supervisor, at_once: int) -> None:
-        run_attempt(self.lineup, planned, supervisor)
+    def run(self, planned: Attempt, supervisor: RunSupervisor, at_once: int) -> None:
+        run_attempt(self.context, planned, supervisor)

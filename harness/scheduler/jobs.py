@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.scheduler.lineup import Lineup
-from harness.store import Attempt, RunStore, StoredAttempt
-from harness.store.comparison import differences, resume_differences
+from harness.scheduler.context import RunContext
+from harness.store import Attempt, Damage, RunStore, StoredAttempt
+from harness.store.comparison import resume_differences, settings_differences
 from paragone_base import InputError
 from task_specs import Suite, Task
 
@@ -17,6 +17,7 @@ class Job:
     planned: Attempt
     provider: str
     stored: Attempt | None
+    damage: Damage | None = None
     activity: str = ""
     parkings: int = 0
     lost_nodes: int = 0
@@ -31,33 +32,49 @@ class Job:
         return f"{self.planned.model} {self.planned.task}"
 
     @property
-    def is_settled(self) -> bool:
-        return self.stored is not None and self.stored.is_settled
+    def has_work(self) -> bool:
+        """Whether the attempt is still to be made, resumed or ruled on."""
+        return not self.damage and not (self.stored and self.stored.is_settled)
 
     @property
     def needs_provider(self) -> bool:
-        return self.stored is None or not self.stored.status.is_final
+        """Whether the attempt is still to be made or resumed."""
+        return not self.damage and not (self.stored and self.stored.status.is_final)
 
     @property
-    def is_first_go(self) -> bool:
-        """Only then does a fault speak against the model. Attempts that always fail must not bar the way to others."""
+    def is_new(self) -> bool:
+        """Whether the attempt starts from nothing, under today's conditions."""
+        return self.needs_provider and not (self.stored and self.stored.begun)
+
+    @property
+    def is_first_try(self) -> bool:
+        """Only a first try's fault counts against the model, so a few tasks that always fail cannot stop it."""
         return self.stored is None and not self.rests
 
     def latest(self, store: RunStore) -> StoredAttempt:
-        """The attempt as it is now, or as planned if it has not started."""
+        """The attempt as it is now, or as planned if it has not started or is damaged."""
         key = self.planned.benchmark, self.planned.model, self.planned.task
-        return store.find(*key) or StoredAttempt(self.planned.changed(detail="Not started."), store.folder(*key))
+        stored = None
+        try:
+            stored = None if self.damage else store.find(*key)
+        except (InputError, OSError) as error:
+            self.mark_damaged(store, str(error))
+        return stored or StoredAttempt(self.planned.changed(detail="Not started."), store.folder(*key))
+
+    def mark_damaged(self, store: RunStore, problem: str) -> None:
+        """Leave the attempt out of the rest of the run."""
+        key = self.planned.benchmark, self.planned.model, self.planned.task
+        self.damage = Damage(*key, store.folder(*key), problem)
 
 
-def plan_jobs(lineup: Lineup, models: Sequence[str], suite: Suite, tasks: Sequence[Task]) -> list[Job]:
-    """Task by task, so that a run which stops early leaves whole tasks to vote on. It writes nothing."""
-    entrants = {model: lineup.entrant(model) for model in models}
-    stored = {
-        model: {found.record.task: found.record for found in lineup.store.attempts(suite.benchmark, model)}
-        for model in entrants
-    }
+def plan_jobs(context: RunContext, models: Sequence[str], suite: Suite, tasks: Sequence[Task]) -> list[Job]:
+    """List the jobs task by task, so that a run which stops early leaves whole tasks to vote on. It writes nothing."""
+    entrants = {model: context.entrant(model) for model in models}
+    scans = {model: context.store.scan(suite.benchmark, model) for model in entrants}
+    stored = {model: {found.record.task: found.record for found in scan.attempts} for model, scan in scans.items()}
+    damaged = {(model, damage.task): damage for model, scan in scans.items() for damage in scan.damaged}
     jobs = [
-        Job(entrant.plan(suite, task), entrant.provider, stored[model].get(task.id))
+        Job(entrant.plan(suite, task), entrant.provider, stored[model].get(task.id), damaged.get((model, task.id)))
         for task in tasks
         for model, entrant in entrants.items()
     ]
@@ -66,20 +83,26 @@ def plan_jobs(lineup: Lineup, models: Sequence[str], suite: Suite, tasks: Sequen
             refuse_changed_resume(job.stored, job.planned)
     for model, planned in {job.planned.model: job.planned for job in jobs if job.needs_provider}.items():
         _refuse_changed_model(list(stored[model].values()), planned)
-        if lineup.store.is_demo and planned.origin != "scripted":
-            raise InputError(f"{lineup.store.root} holds the demo, so it takes no real results. Use another --runs.")
+        if context.store.is_demo and planned.origin != "scripted":
+            raise InputError(f"{context.store.root} holds the demo, so it takes no real results. Use another --runs.")
     return jobs
 
 
-def require_keys(lineup: Lineup, models: Sequence[str], tasks: Sequence[Task]) -> None:
-    """Quick, so it can come before a sandbox is built. A model with nothing left to make needs no key."""
+def require_keys(context: RunContext, models: Sequence[str], tasks: Sequence[Task]) -> None:
+    """Raise AccountError for a missing key. A model with nothing left to make needs none."""
+    store, benchmark = context.store, context.benchmark.name
+
+    def is_left(model: str, task: Task) -> bool:
+        found = store.inspect(store.folder(benchmark, model, task.id))
+        return found is None or (isinstance(found, StoredAttempt) and not found.record.status.is_final)
+
     for model in models:
-        entrant, stored = lineup.entrant(model), lineup.store.attempts(lineup.spec.benchmark, model)
-        if {task.id for task in tasks} - {found.record.task for found in stored if found.record.status.is_final}:
-            entrant.require_key()
+        if any(is_left(model, task) for task in tasks):
+            context.entrant(model).require_key()
 
 
 def refuse_changed_resume(stored: Attempt, planned: Attempt) -> None:
+    """Raise InputError if `stored` began under conditions that `planned` no longer has."""
     if stored.begun and not stored.status.is_final and (changes := resume_differences(stored, planned)):
         raise InputError(
             f"{stored.model} cannot resume {stored.task}: {'; '.join(changes)}. "
@@ -90,7 +113,7 @@ def refuse_changed_resume(stored: Attempt, planned: Attempt) -> None:
 def _refuse_changed_model(stored: Sequence[Attempt], planned: Attempt) -> None:
     for other in stored:
         comparable = other.begun and other.origin != "imported"
-        if comparable and (changes := differences(other.model_settings, planned.model_settings)):
+        if comparable and (changes := settings_differences(other, planned)):
             raise InputError(
                 f"{planned.model} made {other.task} with other settings: {'; '.join(changes)}. "
                 "Restore them, or give the new settings a model name of their own in paragone.toml."

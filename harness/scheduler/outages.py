@@ -14,6 +14,8 @@ UNATTENDED_AFTER_SECONDS = 900
 
 
 class Outages:
+    """Keeps the times until which jobs, and models whose jobs keep failing, rest."""
+
     def __init__(self) -> None:
         self._began = time.monotonic()
         self._in_a_row: Counter[str] = Counter()
@@ -24,7 +26,8 @@ class Outages:
         if job.rests == len(REST_SECONDS):
             return False
         model, now = job.planned.model, time.monotonic()
-        self._in_a_row[model] += job.is_first_go
+        if job.is_first_try:
+            self._in_a_row[model] += 1
         if self.is_down(model):
             self._model_rests_until[model] = now + REST_SECONDS[0]
         job.rests_until = now + REST_SECONDS[job.rests]

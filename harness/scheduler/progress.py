@@ -10,7 +10,9 @@ PROGRESS_SUFFIX = ".progress.json"
 _STALE_SECONDS = 30
 
 
-class Working(BaseModel):
+class Working(BaseModel, frozen=True):
+    """An attempt that is under way. `activity` says in a few words what it is doing."""
+
     model: str
     task: str
     turns: int
@@ -19,12 +21,14 @@ class Working(BaseModel):
     activity: str
 
 
-class Progress(BaseModel):
+class Progress(BaseModel, frozen=True):
+    """A run at one moment. With a budget, `spent_usd` counts a call of unknown cost as the most that it can be."""
+
     benchmark: str
     total: int
     done: int
     queued: int
-    working: list[Working]
+    working: tuple[Working, ...]
     spent_usd: float
     has_unknown_cost: bool
     budget_usd: float | None

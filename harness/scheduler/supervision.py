@@ -1,84 +1,89 @@
-"""The Supervisor that a running job gets: its link to the run's budget, providers and brake."""
+"""The run's side of a job's Supervisor: its budget, its providers and its pause switch."""
 
 import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 from harness.errors import Paused
-from harness.scheduler.board import Board, Parked
 from harness.scheduler.budget import Budget
 from harness.scheduler.jobs import Job
+from harness.scheduler.queue import JobQueue, Parked
 
 _POLL_SECONDS = 0.1
 
 
 @dataclass
-class Brake:
-    """Pauses a whole run. It takes no lock, so a signal handler can pull it."""
+class PauseSwitch:
+    """Pauses a whole run: when told to, when `stop` is set, or when the disk is nearly full."""
 
     runs: Path
     min_free_mib: int
+    stop: Event
     reason: str | None = None
-    disk_is_full: bool = False
+    is_fault: bool = False
 
-    def pull(self, reason: str) -> None:
-        self.reason = self.reason or reason
+    def pause(self, reason: str, *, is_fault: bool = False) -> None:
+        """The first reason stands, unless a fault follows a mere pause."""
+        if not self.reason or (is_fault and not self.is_fault):
+            self.reason, self.is_fault = reason, is_fault
 
     def is_on(self) -> bool:
+        """Whether the run is pausing."""
+        if self.stop.is_set():
+            self.pause("The run was paused. Run the same command to resume.")
         if not self.reason and (free_mib := shutil.disk_usage(self.runs).free // 2**20) < self.min_free_mib:
-            self.disk_is_full = True
-            self.pull(
+            self.pause(
                 f"The disk that holds {self.runs} is nearly full: {free_mib} MiB is free, and a run needs "
-                f"{self.min_free_mib} MiB. Make room, then run the same command to resume."
+                f"{self.min_free_mib} MiB. Make room, then run the same command to resume.",
+                is_fault=True,
             )
         return self.reason is not None
 
 
 @dataclass
 class JobSupervisor:
-    job: Job
-    board: Board
-    budget: Budget
-    brake: Brake
-    on_activity: Callable[[Job], None]
-    _reserved_usd: float | None = None
+    """The RunSupervisor of one job. It stays in the run's own process."""
 
-    @property
-    def has_call_in_flight(self) -> bool:
-        return self._reserved_usd is not None
+    job: Job
+    queue: JobQueue
+    budget: Budget
+    switch: PauseSwitch
+    on_activity: Callable[[Job], None]
+    has_call_in_flight: bool = False
 
     def check(self) -> None:
-        if self.brake.is_on():
-            raise Paused(self.brake.reason)
+        if self.switch.is_on():
+            raise Paused(self.switch.reason)
 
     def _check_before_call(self) -> None:
         """A stopped provider bars new calls only: a track that is paid for is still collected, as it may expire."""
         self.check()
-        if self.job.needs_provider and (cause := self.board.providers[self.job.provider].stopped_by):
+        if self.job.needs_provider and (cause := self.queue.providers[self.job.provider].stopped_by):
             raise Paused(cause)
 
     def reserve(self, most_usd: float | None) -> None:
-        self.settle(None)
         self._check_before_call()
-        self.budget.reserve(most_usd or 0, self._check_before_call)
-        self._reserved_usd = most_usd or 0
+        self.budget.wait_for_room(most_usd or 0, self._check_before_call)
+        self.has_call_in_flight = True
+
+    def is_within_budget(self) -> bool:
+        return self.budget.holds()
 
     def settle(self, cost_usd: float | None) -> None:
-        reserved, self._reserved_usd = self._reserved_usd, None
-        if reserved is not None:
-            self.budget.settle(reserved, cost_usd)
+        self.has_call_in_flight = False
 
     def back_off(self, seconds: float) -> None:
-        with self.board.lock:
-            provider = self.board.providers[self.job.provider]
+        with self.queue.lock:
+            provider = self.queue.providers[self.job.provider]
             provider.opens_at = max(provider.opens_at, time.monotonic() + seconds)
 
     def wait_for_provider(self) -> None:
-        while seconds := self.board.providers[self.job.provider].closed_for:
+        while seconds := self.queue.providers[self.job.provider].closed_for:
             self._check_before_call()
-            if self.board.should_park(self.job):
+            if self.queue.should_park(self.job):
                 raise Parked(f"It is waiting for {self.job.provider}, and gave its place to another attempt.")
             time.sleep(min(seconds, _POLL_SECONDS))
 

@@ -1,11 +1,17 @@
 """Names the differences between attempts: those that bar a resume, and those that bar pooling."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from harness.keys import FROM_ENVIRONMENT, with_headers_hashed
 from harness.store.record import Attempt
+from task_specs import BENCHMARKS
+
+# The key in a record's details for the differences that its run accepted: each condition's values that may meet.
+ACCEPTED = "accepted"
 
 # How many parts of a version must agree. The rest comes with the day of the build and with the back end.
 _BINDING_VERSION_PARTS = {"toolchain.chromium": 0, "toolchain.node": 1, "toolchain.python": 2, "toolchain.blender": 2}
@@ -13,14 +19,18 @@ _BINDING_VERSION_PARTS = {"toolchain.chromium": 0, "toolchain.node": 1, "toolcha
 
 @dataclass(frozen=True)
 class Mismatch:
-    """Entries for one task that were not made under the same conditions."""
+    """Entries for one task that differ in the condition `name`. If a run has `accepted` that, they may still meet."""
 
     benchmark: str
     task: str
     detail: str
+    name: str = ""
+    values: tuple[str, ...] = ()
+    accepted: bool = False
 
 
 def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """Name each value that differs between two nested tables."""
     old, new = _flattened(before), _flattened(after)
     return [
         f"{name} was {_shown(old.get(name))} and is now {_shown(new.get(name))}"
@@ -42,9 +52,16 @@ def resume_differences(stored: Attempt, planned: Attempt) -> list[str]:
     """The changes that bar `stored` from going on as `planned`."""
 
     def fixed(attempt: Attempt) -> dict[str, Any]:
-        return binding(_conditions(attempt) | {"instructions": None}) | attempt.model_settings
+        return binding(_conditions(attempt) | {"instructions": None})
 
-    return differences(fixed(stored), fixed(planned))
+    return differences(fixed(stored), fixed(planned)) + settings_differences(stored, planned)
+
+
+def settings_differences(stored: Attempt, planned: Attempt) -> list[str]:
+    """The changes in a model's settings. A header from the environment is a key, so it may change."""
+    old, new = (_flattened(with_headers_hashed(attempt.model_settings)) for attempt in (stored, planned))
+    keys = {name for flat in (old, new) for name, value in flat.items() if value == FROM_ENVIRONMENT}
+    return differences(*({name: flat[name] for name in flat.keys() - keys} for flat in (old, new)))
 
 
 def resume_deviations(stored: Attempt, planned: Attempt) -> list[str]:
@@ -58,24 +75,47 @@ def resume_deviations(stored: Attempt, planned: Attempt) -> list[str]:
 
 
 def pooling_mismatches(attempts: Iterable[Attempt]) -> list[Mismatch]:
-    """A condition that an attempt does not record, as an imported one records no limits, is not compared."""
-    models: dict[tuple[str, str, str], dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
+    """The differences that keep final attempts from being voted on side by side."""
+    found = mismatches(attempt for attempt in attempts if attempt.status.is_final)
+    return [mismatch for mismatch in found if not mismatch.accepted]
+
+
+def accepted_mismatches(attempts: Iterable[Attempt]) -> list[Mismatch]:
+    """The differences between final attempts that were accepted with `run --accept`."""
+    found = mismatches(attempt for attempt in attempts if attempt.status.is_final)
+    return [mismatch for mismatch in found if mismatch.accepted]
+
+
+def mismatches(attempts: Iterable[Attempt]) -> list[Mismatch]:
+    """Every difference between the attempts at a task. A condition that an attempt does not record is not compared."""
+    groups: dict[tuple[str, str, str], dict[str, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
     for attempt in attempts:
-        if attempt.status.is_final:
-            for name, value in binding(_conditions(attempt) | _provenance(attempt)).items():
-                models[attempt.benchmark, attempt.task, name][str(value)].append(attempt.model)
-    return [
-        Mismatch(benchmark, task, f"{name}: " + "; ".join(f"{_shown(v)} for {', '.join(m)}" for v, m in by.items()))
-        for (benchmark, task, name), by in sorted(models.items())
-        if len(by) > 1
-    ]
+        for name, value in compared_conditions(attempt).items():
+            groups[attempt.benchmark, attempt.task, name][str(value)].append(attempt)
+    return [_mismatch(*key, by_value) for key, by_value in sorted(groups.items()) if len(by_value) > 1]
+
+
+def compared_conditions(attempt: Attempt) -> dict[str, Any]:
+    """All in which an attempt must agree with the others at its task, by dotted name."""
+    conditions = _conditions(attempt) | _provenance(attempt)
+    if "check" in conditions or "instructions" in conditions:  # Only the rules that were changed are on record.
+        changed = _flattened(conditions.get("check", {}))
+        conditions["check"] = ", ".join(f"{name} = {changed[name]}" for name in sorted(changed)) or "default rules"
+    return binding(conditions)
+
+
+def _mismatch(benchmark: str, task: str, name: str, by_value: Mapping[str, list[Attempt]]) -> Mismatch:
+    sides = [f"{_shown(value)} for {', '.join(one.model for one in group)}" for value, group in by_value.items()]
+    acceptances = (one.details.get(ACCEPTED, {}).get(name, ()) for group in by_value.values() for one in group)
+    accepted = any(by_value.keys() <= set(values) for values in acceptances)
+    return Mismatch(benchmark, task, f"{name}: {'; '.join(sides)}", name, tuple(by_value), accepted)
 
 
 def _provenance(attempt: Attempt) -> dict[str, Any]:
     """Importing is how some music services take part, but an imported scene had tools and tries of its own."""
     if attempt.origin != "imported":
         return {"entries": attempt.origin}
-    if attempt.benchmark != "3d":
+    if not BENCHMARKS[attempt.benchmark].has_turns:
         return {"entries": "generated"}
     return {"entries": "imported"} | ({"libraries": attempt.vendor} if attempt.vendor else {})
 
@@ -93,4 +133,4 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _shown(value: Any) -> str:
     text = "unset" if value is None else str(value)
-    return text[:12] if len(text) == 64 and text.isalnum() else text
+    return re.sub(r"\b([0-9a-f]{12})[0-9a-f]{52}\b", r"\1", text)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,8 @@ from paragone.options import (
     SuiteOption,
     command_app,
 )
+from paragone.terminal import note
+from paragone_base import InputError
 
 app = command_app()
 
@@ -43,22 +46,46 @@ def run(
         float | None, typer.Option(metavar="USD", min=0, help="Pause before these attempts cost more than this.")
     ] = None,
     dual_mono: DualMonoOption = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would run, and spend nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would run, and estimate its cost.")] = False,
+    like: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="With --dry-run: estimate from this runs folder too.")
+    ] = None,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Let new entries meet stored ones that differ in this condition."),
+    ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
     runs: RunsOption = DEFAULT_RUNS,
     sandbox: SandboxOption = SandboxName.AUTO,
     as_json: JsonOption = False,
 ) -> None:
     """Take models through a benchmark. The same command resumes."""
-    from harness.scheduler.lineup import RunSpec
-    from paragone.launching import Launch, choose_tasks, with_flags
-    from paragone_base.settings import Settings
-    from task_specs import load_suite
+    from paragone.api.running import RunOptions, launch_of, plan
+    from paragone.attempt_table import name_damage
+    from paragone.plan_table import print_plan
+    from paragone.run_display import print_outcome, run_in_terminal
 
-    settings = with_flags(
-        Settings.load(), benchmark, max_turns=max_turns, time_limit=time_limit, dual_mono=dual_mono or None
+    options = RunOptions(
+        tasks=tasks or None,
+        sample=sample,
+        suite=suite,
+        base_url=base_url,
+        max_turns=max_turns,
+        time_limit=time_limit,
+        jobs=jobs,
+        budget_usd=budget,
+        dual_mono=dual_mono,
+        accept=accept,
+        ray=ray,
+        runs=runs,
+        sandbox=sandbox.value,
+        log=note,
     )
-    loaded = load_suite(benchmark, suite, settings, runs)
-    spec = RunSpec(benchmark, runs, settings, sandbox.value, base_url)
-    launch = Launch(spec, models, loaded, choose_tasks(loaded, tasks or [], sample), jobs, budget, ray)
-    raise typer.Exit(launch.show_plan(as_json) if dry_run else launch.run_and_print(as_json))
+    if dry_run:
+        planned = plan(benchmark, models, like=like, **options)
+        print_plan(planned, as_json)
+        raise typer.Exit(name_damage(planned.damaged))
+    if like:
+        raise InputError("--like is for an estimate. Add --dry-run, or leave it out.")
+    outcome, was_signalled = run_in_terminal(launch_of(benchmark, models, **options))
+    raise typer.Exit(print_outcome(outcome, was_signalled, as_json))

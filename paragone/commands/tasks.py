@@ -72,9 +72,10 @@ def show(
     instructions = None
     if task.benchmark == "3d":
         from harness.agent import instructions_for
-        from paragone.launching import with_flags
+        from harness.pipeline import with_flags
+        from task_specs import BENCHMARKS
 
-        settings = with_flags(Settings.load(), "3d", max_turns=max_turns, time_limit=time_limit)
+        settings = with_flags(Settings.load(), BENCHMARKS[task.benchmark], max_turns=max_turns, time_limit=time_limit)
         instructions = instructions_for(settings, sandbox=sandbox.value)
     if as_json:
         about = {"name": loaded.name, "version": loaded.version, "hash": loaded.hash}

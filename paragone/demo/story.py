@@ -4,14 +4,14 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from harness.scheduler.lineup import RunSpec
 from harness.store import RunStore
+from paragone.api.running import launch_of
 from paragone.attempt_table import print_attempts
 from paragone.commands.rate import print_boards
 from paragone.demo.scripts import SKILLS, TASKS, write_scripts
-from paragone.launching import Launch
 from paragone.model_stats import model_stats
-from paragone.terminal import print_line
+from paragone.run_display import run_in_terminal
+from paragone.terminal import note, print_line
 from paragone_base import InputError, MachineError
 from paragone_base.settings import FILE_NAME, Settings
 from paragone_base.trees import remove_tree
@@ -81,8 +81,9 @@ def _settings(folder: Path) -> Settings:
 def _run(benchmark: BenchmarkName, store: RunStore, settings: Settings, sandbox: str) -> None:
     suite = load_suite(benchmark, settings=settings)
     tasks = [suite.task(task) for task in TASKS] if benchmark == "3d" else sample(suite, _PROMPTS)
-    spec = RunSpec(benchmark, store.root, settings, sandbox)
-    result, was_signalled = Launch(spec, list(_MODELS[benchmark]), suite, tasks).run()
+    ids, models = [task.id for task in tasks], list(_MODELS[benchmark])
+    launch = launch_of(benchmark, models, tasks=ids, runs=store.root, sandbox=sandbox, settings=settings, log=note)
+    result, was_signalled = run_in_terminal(launch)
     if was_signalled:
         raise KeyboardInterrupt
     if result.faults:

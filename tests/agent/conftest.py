@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness.scheduler.attempt import run_attempt
-from harness.scheduler.lineup import Lineup, RunSpec
+from harness.scheduler.context import RunContext, RunSpec
 from paragone_base.settings import Settings
 from task_specs import load_suite
 from tests.support.model_servers import ChatServer
@@ -23,15 +23,15 @@ def attempt(tmp_path, monkeypatch):
                 "models": {"tested": {"model": running.model, "provider": "loopback", **(model or {})}},
                 "providers": {"loopback": {"first_wait": 0.01, "longest_wait": 0.02}},
             }
-            lineup = Lineup(RunSpec("3d", tmp_path / "runs", Settings(tables), "local", running.url), print)
+            context = RunContext(RunSpec("3d", tmp_path / "runs", Settings(tables), "local", running.url), print)
             suite = load_suite("3d")
-            planned = lineup.entrant("tested").plan(suite, suite.task("pinball"))
+            planned = context.entrant("tested").plan(suite, suite.task("pinball"))
             if raises:
                 with pytest.raises(raises):
-                    run_attempt(lineup, planned, supervisor or Unsupervised())
+                    run_attempt(context, planned, supervisor or Unsupervised())
             else:
-                run_attempt(lineup, planned, supervisor or Unsupervised())
-        stored = lineup.store.find("3d", "tested", "pinball")
+                run_attempt(context, planned, supervisor or Unsupervised())
+        stored = context.store.find("3d", "tested", "pinball")
         results = [event for event in stored.events() if event["type"] == "tool_result"]
         return SimpleNamespace(stored=stored, record=stored.record, requests=running.requests, results=results)
 

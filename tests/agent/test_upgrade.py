@@ -6,8 +6,8 @@ from dataclasses import asdict
 import pytest
 
 from harness.scheduler.attempt import run_attempt
+from harness.scheduler.context import RunContext, RunSpec
 from harness.scheduler.jobs import plan_jobs, refuse_changed_resume
-from harness.scheduler.lineup import Lineup, RunSpec
 from harness.store import Status, pooling_mismatches
 from paragone_base import InputError
 from paragone_base.settings import Settings
@@ -30,17 +30,17 @@ def test_the_first_releases_attempt_goes_on_with_the_instructions_and_tools_that
     suite = load_suite("3d", settings=settings)
     with AnthropicServer(lambda seen: Turn("Still here.")) as server:
         monkeypatch.setenv(server.key_variable, server.key)
-        lineup = Lineup(RunSpec("3d", folder / "runs", settings, "local", server.url), print)
+        context = RunContext(RunSpec("3d", folder / "runs", settings, "local", server.url), print)
         # Only what depends on this machine is brought up to date.
         record = folder / "runs/3d/alpha/pinball/attempt.json"
         before = json.loads(record.read_text())
-        before["conditions"]["limits"] |= asdict(lineup.studio.limits)
-        before["conditions"]["library"] = lineup.studio.conditions["library"]
+        before["conditions"]["limits"] |= asdict(context.pipeline.studio.limits)
+        before["conditions"]["library"] = context.pipeline.studio.conditions["library"]
         record.write_text(json.dumps(before))
-        (job,) = plan_jobs(lineup, ["alpha"], suite, [suite.task("pinball")])
-        run_attempt(lineup, job.planned, Unsupervised())
+        (job,) = plan_jobs(context, ["alpha"], suite, [suite.task("pinball")])
+        run_attempt(context, job.planned, Unsupervised())
 
-    stored = lineup.store.find("3d", "alpha", "pinball")
+    stored = context.store.find("3d", "alpha", "pinball")
     (start,) = events_of(stored, "start")
     assert (stored.record.status, stored.record.turns) == ("turn_limit", 30)
     assert server.requests[0].system == start["instructions"]

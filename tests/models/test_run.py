@@ -7,7 +7,7 @@ import pytest
 
 from harness.errors import AccountError
 from harness.scheduler.attempt import run_attempt
-from harness.scheduler.lineup import Lineup, RunSpec
+from harness.scheduler.context import RunContext, RunSpec
 from paragone_base.settings import Settings
 from task_specs import load_suite
 from tests.models.talk import ANTHROPIC, CHAT, LITELLM_GEMINI, RESPONSES
@@ -44,11 +44,13 @@ def test_an_attempt_that_ran_out_of_credit_resumes_at_another_address(tmp_path, 
     with serving(tmp_path, [Fault.cut(), FIRST, Fault.no_credit()]) as before, monkeypatch.context() as patch:
         for variable, key in keys.items():
             patch.setenv(variable, key)
-        lineup = Lineup(RunSpec("3d", tmp_path / "runs", Settings.load(tmp_path / "paragone.toml"), "local"), print)
+        context = RunContext(
+            RunSpec("3d", tmp_path / "runs", Settings.load(tmp_path / "paragone.toml"), "local"), print
+        )
         suite = load_suite("3d")
         for name in ROUTES:
             with pytest.raises(AccountError):
-                run_attempt(lineup, lineup.entrant(name).plan(suite, suite.task("pinball")), Unsupervised())
+                run_attempt(context, context.entrant(name).plan(suite, suite.task("pinball")), Unsupervised())
 
     (tmp_path / ".env").write_text("".join(f"{variable}={key}\n" for variable, key in keys.items()))
     with serving(tmp_path, [FIRST, Fault.ends_early(), LAST]) as after:
@@ -63,7 +65,7 @@ def test_an_attempt_that_ran_out_of_credit_resumes_at_another_address(tmp_path, 
         assert [seen.turn for seen in requests] == [1, 1, 2, 2, 2]
         assert len(requests[2].images) == 1
         assert requests[-1].images == requests[2].images
-        stored = lineup.store.find("3d", name, "pinball")
+        stored = context.store.find("3d", name, "pinball")
         replies = [event for event in stored.events() if event["type"] == "reply"]
         assert [reply["thinking"] for reply in replies] == [FIRST.thinking, LAST.thinking]
         assert all(reply["raw_usage"] and reply["rates"] for reply in replies)

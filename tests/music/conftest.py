@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from harness.scheduler.attempt import run_attempt
-from harness.scheduler.lineup import Lineup, RunSpec
+from harness.scheduler.context import RunContext, RunSpec
 from paragone_base.settings import Settings
 from task_specs import Suite, Task
 from tests.support.music_http import KEY
@@ -45,12 +45,12 @@ class Trial:
         return Task(self.benchmark, "waltz", "Folk", self.prompt)
 
     @property
-    def lineup(self):
-        return Lineup(RunSpec(self.benchmark, self.runs, Settings(self.tables), base_url=self.server.url), print)
+    def context(self):
+        return RunContext(RunSpec(self.benchmark, self.runs, Settings(self.tables), base_url=self.server.url), print)
 
     @property
     def stored(self):
-        return self.lineup.store.find(self.benchmark, self.model, "waltz")
+        return self.context.store.find(self.benchmark, self.model, "waltz")
 
     @property
     def record(self):
@@ -65,12 +65,12 @@ class Trial:
         return {flag.code for flag in self.record.flags}
 
     def describe(self):
-        return self.lineup.entrant(self.model).describe(self.task)
+        return self.context.entrant(self.model).describe(self.task)
 
     def run(self):
-        lineup = self.lineup
-        planned = lineup.entrant(self.model).plan(Suite("test", "1", self.benchmark, (self.task,)), self.task)
-        run_attempt(lineup, planned, self.books)
+        context = self.context
+        planned = context.entrant(self.model).plan(Suite("test", "1", self.benchmark, (self.task,)), self.task)
+        run_attempt(context, planned, self.books)
         return self.record
 
 

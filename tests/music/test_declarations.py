@@ -8,15 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.errors import AccountError
-from harness.music import open_entrant
 from harness.music.catalog import built_in, declaration
 from harness.music.declaration import Declaration
 from harness.music.nearest import method_settings, nearest_settings, request_fields
-from harness.store import RunStore
+from harness.scheduler.context import RunContext, RunSpec
 from paragone_base import InputError
 from paragone_base.settings import Settings
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "music.md").read_text()
+
+
+def open_entrant(benchmark, model, settings):
+    return RunContext(RunSpec(benchmark, Path("runs"), settings), print).entrant(model)
 
 
 def settings(text=""):
@@ -78,7 +81,7 @@ def settings(text=""):
 )
 def test_the_methods_settings_become_the_models_nearest(model, benchmark, nearest, fields):
     declared = declaration(model, settings())
-    chosen = nearest_settings(method_settings(benchmark), declared)
+    chosen = nearest_settings(method_settings(benchmark == "vocal"), declared)
     assert (astuple(chosen), request_fields(chosen, declared, "P")) == (nearest, fields)
 
 
@@ -87,7 +90,7 @@ def test_no_supported_length_is_nearer(lengths, is_range):
     length = {"min": min(lengths), "max": max(lengths)} if is_range else {"choices": lengths}
     supported = range(min(lengths), max(lengths) + 1) if is_range else lengths
     model = Declaration(model="fal/a/b", length={"field": "seconds", **length}, vocal={})
-    seconds = nearest_settings(method_settings("vocal"), model).seconds
+    seconds = nearest_settings(method_settings(True), model).seconds
     assert seconds in supported
     assert abs(seconds - 180) == min(abs(other - 180) for other in supported)
 
@@ -127,7 +130,7 @@ def test_no_supported_length_is_nearer(lengths, is_range):
 def test_a_model_that_cannot_enter_is_refused_with_the_reason(benchmark, model, table, message):
     text = "" if table is None else f'[models."{model}"]\n{table}'
     with pytest.raises(InputError, match=re.escape(message)):
-        open_entrant(benchmark, model, settings(text), RunStore())
+        open_entrant(benchmark, model, settings(text))
 
 
 @pytest.mark.parametrize(
@@ -143,11 +146,11 @@ def test_a_missing_key_is_named(monkeypatch, model, variables, message):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     with pytest.raises(AccountError, match=message):
-        open_entrant("instrumental", model, settings(), RunStore()).require_key()
+        open_entrant("instrumental", model, settings()).require_key()
 
 
 def test_a_server_of_ones_own_needs_no_key():
-    open_entrant("vocal", "ace-step/1.5", settings(), RunStore()).require_key()
+    open_entrant("vocal", "ace-step/1.5", settings()).require_key()
 
 
 def test_the_manuals_new_model_needs_only_its_table(trial):

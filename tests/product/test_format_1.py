@@ -14,7 +14,7 @@ from harness.agent.journal import Journal
 from harness.agent.settings import SceneSettings
 from harness.checker import Verdict
 from harness.models import open_model
-from harness.music import open_entrant
+from harness.scheduler.context import RunContext, RunSpec
 from harness.store import RunStore
 from paragone_base.settings import Settings
 from paragone_base.trees import hash_tree
@@ -107,7 +107,7 @@ def test_the_settings_suite_and_lock_open(folder):
         assert read.model_dump(mode="json", exclude_unset=True) == settings.tables[table]
     stored = store.find("3d", "alpha", "pinball").record
     assert open_model("alpha", settings).profile.settings.items() <= stored.model_settings.items()
-    assert open_entrant("vocal", "song", settings, store).most_usd == 0.5
+    assert RunContext(RunSpec("vocal", store.root, settings), print).entrant("song").most_usd == 0.5
     assert load_suite("3d", settings=settings).hash == stored.suite.hash
     assert len(Lock.read(folder / "assets.lock").packs) == 3
 

@@ -13,6 +13,9 @@ class Unsupervised:
     def reserve(self, most_usd):
         pass
 
+    def is_within_budget(self):
+        return True
+
     def settle(self, cost_usd):
         pass
 

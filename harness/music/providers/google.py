@@ -72,6 +72,7 @@ class Gemini(_Google):
 
 class Vertex(_Google):
     key_variables = ("CLOUDSDK_AUTH_ACCESS_TOKEN", "GOOGLE_OAUTH_ACCESS_TOKEN")
+    other_variables = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
 
     @property
     def base_url(self) -> str:

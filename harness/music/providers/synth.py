@@ -19,8 +19,6 @@ _FORMANTS_HZ = (700, 1150, 2600)
 
 class Synth(MusicProvider):
     address = "synth:"
-    key_variables = ("",)
-    needs_key = False
     scripted = True
 
     def request(self, fields: dict[str, Any]) -> Request:

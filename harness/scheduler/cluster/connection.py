@@ -28,7 +28,8 @@ def connected(address: str) -> Iterator[None]:
             ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
         except Exception as error:  # Ray has no one class for a wrong token, a wrong version and no cluster.
             raise MachineError(f"Cannot join the Ray cluster at {address}: {explained(error)}") from None
-        signal.signal(signal.SIGTERM, on_terminate)
+        if signal.getsignal(signal.SIGTERM) is not on_terminate:  # Ray takes it over, in the main thread.
+            signal.signal(signal.SIGTERM, on_terminate)
         try:
             yield
         finally:

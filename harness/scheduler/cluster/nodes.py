@@ -12,9 +12,9 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from harness.scheduler.cluster.worker import Orders, Survey, Worker
+from harness.scheduler.cluster.worker import Survey, Worker, WorkerSetup
 from harness.scheduler.executor import NodeLost
-from harness.store.comparison import differences
+from harness.store.comparison import binding, differences
 from paragone_base import InputError, MachineError, ParagoneError
 from paragone_base.trees import remove_tree
 
@@ -28,7 +28,7 @@ class Node:
     id: str
     name: str
     cpus: float
-    places: int = 0
+    slots: int = 0
     busy: int = 0
 
     @contextmanager
@@ -47,7 +47,7 @@ class Node:
             ray.kill(actor)
 
 
-def fetched(reference: Any) -> Any:
+def result_of(reference: Any) -> Any:
     if isinstance(result := ray.get(reference), Exception):
         raise result
     return result
@@ -65,13 +65,13 @@ def living_nodes() -> dict[str, Node]:
 class Admission:
     """Admits a node only if it shares the runs folder, and would give a model what the other nodes give."""
 
-    def __init__(self, orders: Orders, driver: Survey, progress: Callable[[str], None]) -> None:
-        self._orders, self._driver, self._progress = orders, driver, progress
+    def __init__(self, setup: WorkerSetup, driver: Survey, progress: Callable[[str], None]) -> None:
+        self._setup, self._driver, self._progress = setup, driver, progress
         self._first: tuple[Node, Survey] | None = None
         self.cpus_for_attempt = 1
 
     def admit(self, nodes: list[Node]) -> dict[Node, ParagoneError]:
-        """Sets each node's places, and returns those that are refused."""
+        """Sets each node's slots, and returns those that are refused."""
         self._progress(f"Checking the storage, toolchain and library of {len(nodes)} Ray nodes")
         with ThreadPoolExecutor(len(nodes)) as pool:
             surveys = {node: pool.submit(self._survey, node) for node in nodes}
@@ -84,14 +84,14 @@ class Admission:
         return refused
 
     def _survey(self, node: Node) -> Survey:
-        runs = self._orders.spec.runs
+        runs = self._setup.spec.runs
         probe = runs / f".probe-{secrets.token_hex(8)}"
         (probe / "asked").mkdir(parents=True)
         try:
             with node.worker() as worker:
-                if not fetched(worker.answer_probe.remote(probe)) or os.listdir(probe) != ["answered"]:
+                if not result_of(worker.answer_probe.remote(probe)) or os.listdir(probe) != ["answered"]:
                     raise InputError(f"it cannot write to the driver's {runs}. Mount shared storage at that path.")
-                survey: Survey = fetched(worker.survey.remote(self._orders))
+                survey: Survey = result_of(worker.survey.remote(self._setup))
                 return survey
         except NodeLost as error:
             raise MachineError(f"{error} Check that Paragone is installed there.") from None
@@ -102,7 +102,7 @@ class Admission:
 
     def _compare(self, node: Node, survey: Survey) -> None:
         def shared(of: Survey) -> dict[str, Any]:
-            return {name: of.conditions.get(name) for name in _SAME_AS_DRIVER}
+            return binding({name: of.conditions.get(name) for name in _SAME_AS_DRIVER})
 
         def refuse(other: str, changes: list[str]) -> None:
             if changes:
@@ -113,6 +113,6 @@ class Admission:
 
         refuse("the driver", differences(shared(self._driver), shared(survey)))
         self._first = first, first_survey = self._first or (node, survey)
-        refuse(first.name, differences(first_survey.conditions, survey.conditions))
+        refuse(first.name, differences(binding(first_survey.conditions), binding(survey.conditions)))
         self.cpus_for_attempt = survey.conditions.get("limits", {}).get("cores", 1)
-        node.places = int(min(node.cpus // self.cpus_for_attempt, survey.capacity or node.cpus))
+        node.slots = int(min(node.cpus // self.cpus_for_attempt, survey.capacity or node.cpus))

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 from harness.errors import Paused
 from harness.scheduler.attempt import explained, run_attempt
+from harness.scheduler.context import RunContext, RunSpec
 from harness.scheduler.executor import LocalExecutor
 from harness.scheduler.jobs import Job
-from harness.scheduler.lineup import Lineup, RunSpec
 from harness.store import Attempt
-from harness.store.comparison import differences
+from harness.store.comparison import binding, differences
 from paragone_base import VERSION, MachineError, ParagoneError
 from paragone_base.text import without_secrets
 from task_specs import Suite, Task
@@ -25,7 +25,7 @@ Call = tuple[str, tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
-class Orders:
+class WorkerSetup:
     """`variables` holds keys, so it travels only as an argument: Ray logs and shows a runtime environment."""
 
     spec: RunSpec
@@ -39,29 +39,32 @@ class Survey:
     capacity: int | None
 
 
-def survey(lineup: Lineup) -> Survey:
-    if lineup.spec.benchmark != "3d":
-        return Survey({"paragone": VERSION}, None)
-    return Survey({"paragone": VERSION, **lineup.studio.conditions}, LocalExecutor(lineup).capacity())
+def survey(context: RunContext) -> Survey:
+    """What this machine would give a model, and how many attempts fit on it."""
+    return Survey({"paragone": VERSION, **context.pipeline.machine_conditions()}, context.pipeline.capacity())
 
 
-class _DistantSupervisor:
-    """The driver fetches each call, makes it on the real supervisor, and sends back what it raised."""
+class _RemoteSupervisor:
+    """The driver fetches each call, makes it on the real supervisor, and sends back its result or error."""
 
     def __init__(self) -> None:
         self.calls: SimpleQueue[Call] = SimpleQueue()
-        self.answers: SimpleQueue[Exception | None] = SimpleQueue()
+        self.answers: SimpleQueue[object] = SimpleQueue()
 
-    def _call(self, method: str, *arguments: Any) -> None:
+    def _call(self, method: str, *arguments: Any) -> object:
         self.calls.put((method, arguments))
-        if error := self.answers.get():
-            raise error
+        if isinstance(answer := self.answers.get(), Exception):
+            raise answer
+        return answer
 
     def check(self) -> None:
         self._call("check")
 
     def reserve(self, most_usd: float | None) -> None:
         self._call("reserve", most_usd)
+
+    def is_within_budget(self) -> bool:
+        return bool(self._call("is_within_budget"))
 
     def settle(self, cost_usd: float | None) -> None:
         self._call("settle", cost_usd)
@@ -80,7 +83,7 @@ class Worker:
     """Errors are returned, not raised, so that they reach the driver as they are and stay out of Ray's logs."""
 
     def __init__(self) -> None:
-        self._supervisor = _DistantSupervisor()
+        self._supervisor = _RemoteSupervisor()
 
     def answer_probe(self, probe: Path) -> bool:
         """Renames the driver's folder, which only shared, writable storage lets the driver see."""
@@ -90,34 +93,37 @@ class Worker:
             return False
         return True
 
-    def survey(self, orders: Orders) -> Survey | Exception:
-        return _following(orders, survey)
+    def survey(self, setup: WorkerSetup) -> Survey | Exception:
+        return _in_context(setup, survey)
 
-    def plan(self, orders: Orders, models: Sequence[str], suite: Suite, tasks: Sequence[Task]) -> list[Job] | Exception:
-        return _following(orders, lambda lineup: LocalExecutor(lineup).plan(models, suite, tasks))
+    def plan(
+        self, setup: WorkerSetup, models: Sequence[str], suite: Suite, tasks: Sequence[Task]
+    ) -> list[Job] | Exception:
+        return _in_context(setup, lambda context: LocalExecutor(context).plan(models, suite, tasks))
 
-    def run(self, orders: Orders, planned: Attempt) -> Exception | None:
-        def work(lineup: Lineup) -> None:
-            if planned.benchmark == "3d" and (changes := differences(planned.conditions, lineup.studio.conditions)):
+    def run(self, setup: WorkerSetup, planned: Attempt) -> Exception | None:
+        def work(context: RunContext) -> None:
+            here = planned.conditions | context.pipeline.machine_conditions()
+            if changes := differences(binding(planned.conditions), binding(here)):
                 raise MachineError(f"{socket.gethostname()} has changed since the run began: {'; '.join(changes)}.")
-            run_attempt(lineup, planned, self._supervisor)
+            run_attempt(context, planned.changed(conditions=here), self._supervisor)
 
-        return _following(orders, work)
+        return _in_context(setup, work)
 
     def first_call(self) -> Call:
         return self._supervisor.calls.get()
 
-    def next_call(self, raised: Exception | None) -> Call:
-        self._supervisor.answers.put(raised)
+    def next_call(self, answer: object) -> Call:
+        self._supervisor.answers.put(answer)
         return self._supervisor.calls.get()
 
 
-def _following(orders: Orders, work: Callable[[Lineup], T]) -> T | Exception:
-    os.environ.update(orders.variables)
+def _in_context(setup: WorkerSetup, work: Callable[[RunContext], T]) -> T | Exception:
+    os.environ.update(setup.variables)
     with suppress(OSError):  # Only a relative path in a model's name needs it.
-        os.chdir(orders.folder)
+        os.chdir(setup.folder)
     try:
-        return work(Lineup(orders.spec, lambda line: None))
+        return work(RunContext(setup.spec, lambda line: None))
     except (ParagoneError, Paused) as error:
         error.args = (without_secrets(str(error)),)
         return error

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from threading import RLock
 
 from harness.errors import AccountError, AttemptHeld, GaveUp, LeaseLost, Paused
+from harness.ledger import WriteError
 from harness.scheduler.attempt import explained
 from harness.scheduler.budget import OverBudget
 from harness.scheduler.executor import NodeLost
 from harness.scheduler.jobs import Job
 from harness.scheduler.outages import MOST_FAULTS_IN_A_ROW, Outages
+from harness.store import DamagedAttempt
 
 PARK_FOR_SECONDS = 10
 MOST_PARKINGS = 3
@@ -25,6 +27,8 @@ class Parked(Paused):
 
 @dataclass
 class Provider:
+    """A provider's limit, the end of its back-off, and why it takes no more calls, if it does not."""
+
     concurrency: int
     opens_at: float = 0
     stopped_by: str | None = None
@@ -34,7 +38,9 @@ class Provider:
         return max(0.0, self.opens_at - time.monotonic())
 
 
-class Board:
+class JobQueue:
+    """Chooses the job that starts next, and decides what follows when one ends. Safe to share between threads."""
+
     def __init__(self, jobs: Iterable[Job], slots: int, concurrency: Mapping[str, int], lease_seconds: float) -> None:
         # What was begun goes first: it is paid for, and worth nothing until it ends.
         self.queued = sorted(jobs, key=lambda job: not (job.stored and job.stored.begun))
@@ -50,17 +56,18 @@ class Board:
 
     @property
     def faults(self) -> list[str]:
-        """An outage is a fault only if the run ends before it does."""
+        """What went wrong. An outage counts only if the run ends before it does."""
         resting = [f"{job.name}: {job.outage}" for job in self.queued if job.outage]
         down = {job.planned.model for job in self.queued if self._outages.is_down(job.planned.model)}
         return [*self._faults, *resting, *map(_stopped, sorted(down))]
 
     def has_more_to_start(self) -> bool:
+        """Whether any queued job is worth waiting for."""
         with self.lock:
             return self._outages.is_worth_waiting_for(self.queued)
 
     def take_next(self) -> Job | None:
-        """Providers share the places evenly, and one that has just been closed goes last."""
+        """Take a job that can start. Providers share the slots, and one that has just backed off goes last."""
         with self.lock:
             if len(self.running) >= self.slots:
                 return None
@@ -94,19 +101,19 @@ class Board:
         return job.not_before <= now and not self._outages.is_resting(job, now)
 
     def end(self, job: Job, error: Exception | None) -> bool:
-        """Returns True if the job is queued again."""
+        """Record how a job ended. Returns True if it is queued again."""
         with self.lock:
             self.running.remove(job)
-            if again := self._deserves_another_go(job, error):
+            if again := self._should_retry(job, error):
                 self.queued.insert(0, job)
             elif error is None:
                 self._faults_in_a_row[job.planned.model] = 0
                 self._outages.forget(job.planned.model)
             else:
-                self._draw_consequences(job, error)
+                self._record_failure(job, error)
             return again
 
-    def _deserves_another_go(self, job: Job, error: Exception | None) -> bool:
+    def _should_retry(self, job: Job, error: Exception | None) -> bool:
         if not isinstance(error, AttemptHeld):
             job.held_since = None
         if self.providers[job.provider].stopped_by:
@@ -126,7 +133,7 @@ class Board:
             return now - job.held_since <= max(self._lease_seconds, error.lease_seconds) + _HELD_RETRY_SECONDS
         return False
 
-    def _draw_consequences(self, job: Job, error: Exception) -> None:
+    def _record_failure(self, job: Job, error: Exception) -> None:
         model, cause = job.planned.model, explained(error)
         if isinstance(error, OverBudget):
             self.over_budget.append(cause)
@@ -136,9 +143,10 @@ class Board:
                 self.providers[job.provider].stopped_by = cause
                 self._faults.append(cause)
             self._drop(other for other in self.queued if other.provider == job.provider and other.needs_provider)
-        elif not isinstance(error, Paused | AttemptHeld | LeaseLost):
+        elif not isinstance(error, Paused | AttemptHeld | LeaseLost | DamagedAttempt | WriteError):
             self._faults.append(f"{job.name}: {cause}")
-            self._faults_in_a_row[model] += job.is_first_go
+            if job.is_first_try:
+                self._faults_in_a_row[model] += 1
             rest = [other for other in self.queued if other.planned.model == model]
             stayed_down = isinstance(error, GaveUp) and self._outages.is_down(model)
             if rest and (stayed_down or self._faults_in_a_row[model] >= MOST_FAULTS_IN_A_ROW):

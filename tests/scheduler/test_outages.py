@@ -1,17 +1,14 @@
 """Long outages, prompts that always fail, lost nodes and unknown costs. Music stands in where no sandbox is needed."""
 
-import os
 from threading import Event
 from types import SimpleNamespace
 
 import pytest
 
-from harness.music.providers import PROVIDERS
 from harness.scheduler import outages
-from harness.scheduler.cluster.keys import provider_variables
+from harness.scheduler.concurrency import Concurrency, seconds_left
+from harness.scheduler.context import RunContext, RunSpec
 from harness.scheduler.executor import LocalExecutor, NodeLost
-from harness.scheduler.lineup import Lineup, RunSpec
-from harness.scheduler.places import Places, seconds_left
 from harness.scheduler.run import Run
 from paragone_base.settings import Settings
 from task_specs import Suite, Task
@@ -35,10 +32,10 @@ def prepare(tmp_path, monkeypatch):
             "music": {"poll_seconds": 0.01},
             "run": {"min_free_mib": 0},
         }
-        lineup = Lineup(RunSpec("vocal", tmp_path, Settings(tables), base_url=server.url), print)
+        context = RunContext(RunSpec("vocal", tmp_path, Settings(tables), base_url=server.url), print)
         tasks = tuple(Task("vocal", f"song-{n}", "Folk", f"A song about the number {n}") for n in range(prompts))
-        chosen = executor(lineup)
-        return Run(lineup, chosen.plan([model], Suite("test", "1", "vocal", tasks), tasks), chosen, at_once, budget)
+        chosen = executor(context)
+        return Run(context, chosen.plan([model], Suite("test", "1", "vocal", tasks), tasks), chosen, at_once, budget)
 
     return prepare
 
@@ -92,7 +89,7 @@ def test_a_paid_call_on_a_lost_node_is_not_repeated_in_the_same_run(prepare):
             def die(cost_usd):
                 raise NodeLost("The worker was lost.")
 
-            names = "check", "reserve", "report", "back_off", "wait_for_provider"
+            names = "check", "reserve", "is_within_budget", "report", "back_off", "wait_for_provider"
             heard = {name: getattr(supervisor, name) for name in names}
             super().run(planned, SimpleNamespace(**heard, settle=die), at_once)
 
@@ -129,13 +126,6 @@ def test_the_display_has_the_time_of_a_track_that_is_under_way(prepare):
         assert eligible(prepare(server, 1).go(watcher)) == [True]
 
 
-def test_ray_nodes_get_what_every_music_provider_reads_and_no_other_secret(monkeypatch):
-    names = {name for provider in PROVIDERS.values() for name in provider.key_variables if name}
-    names |= {"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"}
-    monkeypatch.setattr(os, "environ", dict.fromkeys([*names, "GITHUB_ACCESS_TOKEN", "RAY_AUTH_TOKEN"], "x"))
-    assert set(provider_variables(Settings({}))) == names
-
-
 def test_rays_news_of_a_dead_node_stays_off_standard_output(monkeypatch, capsys):
     from ray._private.worker import print_to_stdstream
 
@@ -151,6 +141,6 @@ def test_rays_news_of_a_dead_node_stays_off_standard_output(monkeypatch, capsys)
 
 
 def test_the_time_left_is_that_of_the_slowest_provider():
-    places = Places(12, {"slow": 2, "quick": 10})
+    places = Concurrency(12, {"slow": 2, "quick": 10})
     assert seconds_left(places, {"slow": 100, "quick": 1}, [("slow", 40), ("slow", 60)], {"slow": 9}) == 500
     assert seconds_left(places, {}, [], {"slow": 9}) is None

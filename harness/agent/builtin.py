@@ -1,0 +1,58 @@
+"""The agent that works in an attempt's workspace: the seam between the scene pipeline and a loop."""
+
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass
+from typing import Protocol
+
+from harness.agent.caller import Caller
+from harness.agent.journal import Journal
+from harness.agent.loop import AgentLoop
+from harness.agent.notices import notice
+from harness.agent.studio import Studio
+from harness.agent.tool_specs import TOOL_SPECS
+from harness.agent.tools import Tools
+from harness.errors import LeaseLost
+from harness.models.protocol import Model
+from harness.retry import ProviderSettings
+from harness.store.hold import WORKSPACE
+from harness.supervisor import Supervisor
+
+
+class Agent(Protocol):
+    """Builds a scene in the workspace. The entrant makes the workspace, hands the entry in and has it checked."""
+
+    def begin(self, journal: Journal) -> None:
+        """Write the opening of a new attempt's transcript."""
+
+    def run(self, journal: Journal, supervisor: Supervisor) -> None:
+        """Work until the transcript has its end. Any exception leaves the attempt ready to resume."""
+
+
+@dataclass(frozen=True)
+class BuiltInAgent:
+    """Paragone's own loop, with the method's three tools."""
+
+    model: Model
+    studio: Studio
+    provider_settings: ProviderSettings
+
+    def begin(self, journal: Journal) -> None:
+        journal.log("start", instructions=self.studio.instructions, tools=[asdict(spec) for spec in TOOL_SPECS])
+        journal.log("user", kind="brief", text=journal.hold.record.brief.text)
+        if not self.model.profile.vision:
+            journal.log("user", kind="no_vision", text=notice("no_vision"))
+
+    def run(self, journal: Journal, supervisor: Supervisor) -> None:
+        profile, scene = self.model.profile, self.studio.scene
+        supervisor.report("starting the sandbox")
+        with closing(self.studio.workbench(journal.hold.folder / WORKSPACE)) as workbench:
+            workbench.start()  # Before the first call, so that a broken sandbox costs nothing.
+            caller = Caller(self.model, journal, supervisor, self.provider_settings)
+            tools = Tools(journal, workbench, profile, scene)
+            try:
+                AgentLoop(journal, caller, tools, supervisor, profile, scene).run()
+            except Exception:
+                with suppress(OSError, LeaseLost):
+                    journal.log("pause")
+                    journal.save_totals()
+                raise

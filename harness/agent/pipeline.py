@@ -1,0 +1,74 @@
+"""The pipeline for scenes: a language model builds each in a sandbox, and the checker rules on it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from harness.agent.settings import SceneSettings
+from harness.entrant import Entrant
+from harness.pipeline import Setup
+from harness.retry import ProviderSettings
+from harness.store import Attempt, StoredAttempt
+from paragone_base import InputError
+from paragone_base.settings import Section
+from task_specs import Suite
+
+if TYPE_CHECKING:
+    from harness.agent.studio import Studio
+
+
+class ScenePipeline:
+    """The Pipeline of the page medium."""
+
+    settings_table: ClassVar[str] = "scenes"
+    settings_schema: ClassVar[type[Section]] = SceneSettings
+    default_concurrency: ClassVar[int] = 16
+    repeats_lost_calls: ClassVar[bool] = True
+    has_live_clock: ClassVar[bool] = True
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+
+    @cached_property
+    def studio(self) -> "Studio":
+        """The sandbox, library, instructions and checker that all the run's attempts share."""
+        from harness.agent.studio import Studio
+
+        return Studio.open(self._setup.settings, self._setup.sandbox, self._setup.log)
+
+    def entrant(self, name: str, base_url: str | None, own: Any) -> Entrant:
+        from harness.agent.builtin import BuiltInAgent
+        from harness.agent.entrant import SceneEntrant
+        from harness.models import open_model
+
+        settings = self._setup.settings
+        if own is not None and (lacking := [part for part in _MODEL_PARTS if not hasattr(own, part)]):
+            raise InputError(f"{name} is not a language model: it has no {', '.join(lacking)}. See docs/python.md.")
+        model = open_model(name, settings, base_url) if own is None else own
+        retries = settings.entry("providers", model.profile.provider, ProviderSettings)
+        return SceneEntrant(name, model, BuiltInAgent(model, self.studio, retries), self.studio, self._setup.store)
+
+    def machine_conditions(self) -> dict[str, Any]:
+        return self.studio.conditions
+
+    def entry_conditions(self) -> dict[str, Any]:
+        return {}
+
+    def capacity(self) -> int:
+        return self.studio.capacity()
+
+    def check_storage(self, unfinished: Sequence[Attempt]) -> None:
+        """A resume writes to the transcript before it calls the model, so it meets the error first."""
+
+    def import_entries(self, suite: Suite, model: str, folder: Path) -> list[StoredAttempt]:
+        from harness.checker import Checker
+        from harness.checker.importing import import_scenes
+
+        setup = self._setup
+        return import_scenes(
+            setup.store, suite, model, folder, lambda: Checker.open(setup.settings, setup.sandbox, setup.log), setup.log
+        )
+
+
+_MODEL_PARTS = ("profile", "require_key", "complete", "most_usd")

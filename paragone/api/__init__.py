@@ -1,0 +1,1 @@
+"""The functions behind `import paragone`. They print nothing, and the commands call them too."""

@@ -1,0 +1,67 @@
+"""What the API's functions share: the command's settings, and its kinds of error."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from paragone_base import InputError, MachineError
+from paragone_base.settings import Settings
+
+PathLike = str | os.PathLike[str]
+SettingsSource = PathLike | Settings | None
+Log = Callable[[str], None]
+
+
+def no_log(line: str) -> None:
+    """The `log` of a caller that wants no news."""
+
+
+def load_keys() -> None:
+    """Add the variables in ./.env to the environment. One that is already set stands."""
+    from dotenv import load_dotenv
+
+    try:
+        load_dotenv(".env", encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(".env is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_settings(source: SettingsSource) -> Settings:
+    """Read ./.env, and then the settings file that is named, or else the one that the command would read."""
+    load_keys()
+    return source if isinstance(source, Settings) else Settings.load(optional_path(source))
+
+
+def optional_path(path: PathLike | None) -> Path | None:
+    """A path as a shell would read it, or None."""
+    return None if path is None else as_path(path)
+
+
+def as_path(path: PathLike) -> Path:
+    """A path as a shell would read it: `~` is the home folder."""
+    return Path(path).expanduser()
+
+
+def listed(value: object) -> list[Any]:
+    """One item or many, as a list. A string is one item."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def require_count(name: str, value: object) -> None:
+    """Raise InputError unless the value is None or a whole number from 1."""
+    if value is not None and (not isinstance(value, Integral) or int(value) < 1):
+        raise InputError(f"{name} must be a whole number from 1, not {value!r}.")
+
+
+@contextmanager
+def documented_errors() -> Iterator[None]:
+    """Report a fault of the file system as a MachineError. It can decorate a function."""
+    try:
+        yield
+    except OSError as error:
+        raise MachineError(f"{error}. Check the path, its permissions and the free space.") from error

@@ -33,9 +33,6 @@ _OPTIONS = {
     "max_size": str(2**18),  # A WAV in few packets, as each costs a turn in Python.
     "max_probe_packets": "1",  # Searching a WAV for a hidden codec takes longer than decoding it.
 }
-# What a server writes for a WAV's length when it streams and does not know it yet.
-_STREAMED_WAV_BYTES = 0x7FFF0000
-_LONGEST_OGG_PAGE = 65_307
 
 # Only WAV takes max_size, and PyAV 19 warns of it for every other format.
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
@@ -80,28 +77,10 @@ def audio_extension(source: Path | bytes) -> str | None:
 
 
 def promised_seconds(container: InputContainer) -> float | None:
-    """The length that the header states. None where FFmpeg only guesses it from the bit rate."""
+    """The length that the header states. None where FFmpeg may only be guessing it from the bit rate."""
     stream = container.streams.audio[0]
-    kind = extension(container)
-    if kind == "aac" or (kind == "mp3" and not stream.start_time):  # Only an Info frame gives an MP3 a start time.
+    if extension(container) in ("aac", "mp3", "wav"):
         return None
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     return container.duration / av.time_base if container.duration and not container.streams.video else None
-
-
-def ends_early(path: Path, kind: str) -> bool:
-    """For the two formats whose length FFmpeg takes from the bytes that are there, so that it hides a loss."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        if kind == "wav":
-            header = file.read(8)
-            return header.startswith(b"RIFF") and size < int.from_bytes(header[4:], "little") < _STREAMED_WAV_BYTES
-        if kind == "ogg":
-            file.seek(max(0, size - _LONGEST_OGG_PAGE))
-            _, found, page = file.read().rpartition(b"OggS\0")
-            if not found or len(page) < 22:
-                return True
-            is_last, segments = page[0] & 4, page[21]
-            return not is_last or len(page) < 22 + segments + sum(page[22 : 22 + segments])
-    return False

@@ -11,7 +11,8 @@ import soxr
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from harness.audio.containers import ends_early, extension, open_audio, promised_seconds
+from harness.audio.completeness import Reach, check_end, is_tag
+from harness.audio.containers import extension, open_audio, promised_seconds
 from harness.audio.errors import AudioError
 from task_specs.method import SAMPLE_RATE
 
@@ -45,12 +46,14 @@ class Decoder:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.source = Source()
+        self._reach = Reach()
 
     def __iter__(self) -> Iterator[Block]:
         with open_audio(self._path) as container:
             if (codec := container.streams.audio[0].codec_context) is None:
                 raise AudioError("Its audio is in a codec that cannot be decoded. Export it again as WAV or MP3.")
             self.source = source = Source(extension(container), codec.codec.canonical_name)
+            self._reach = Reach()
             promised = promised_seconds(container) or 0
             _refuse_too_long(promised)
             for (rate, _, _), frames in groupby(self._frames(container), _shape):
@@ -61,7 +64,7 @@ class Decoder:
                         yield block
             if source.seconds < promised - _PADDING_SECONDS:
                 source.is_cut_short = True
-            source.is_cut_short |= ends_early(self._path, source.format)
+            source.is_cut_short |= check_end(self._path, source.format, self._reach)
 
     def _frames(self, container: InputContainer) -> Iterator[av.AudioFrame]:
         source = self.source
@@ -80,12 +83,16 @@ class Decoder:
         try:
             for packet in container.demux(stream):
                 try:
-                    yield from stream.decode(packet)
+                    frames = stream.decode(packet)
                 except av.FFmpegError:
-                    if not bytes(packet).startswith((b"ID3", b"TAG")):  # The tag between two joined MP3s is no loss.
-                        self.source.damaged_packets += 1
+                    self.source.damaged_packets += not is_tag(bytes(packet))
+                    continue
+                if frames:
+                    self._reach.packets += 1
+                    self._reach.position = max(self._reach.position, packet.pos or 0)
+                yield from frames
         except av.FFmpegError:
-            self.source.is_cut_short = True
+            self._reach.gave_up = True
 
 
 def _refuse_too_long(seconds: float) -> None:

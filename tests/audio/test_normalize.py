@@ -1,10 +1,12 @@
 import importlib
+import io
 import json
 import os
 
 import av
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -133,6 +135,61 @@ def test_joined_files_of_different_rates_and_channels_are_read_whole(run):
     track = run(encoded(tone(rate=32_000, channels=1), rate=32_000) + encoded(tone(rate=48_000), rate=48_000))
     samples, _ = decoded(run.output)
     assert (len(samples), samples.shape[1] / 44_100, codes(track)) == (2, pytest.approx(2.05, abs=0.06), [])
+
+
+@pytest.mark.parametrize("first", FORMS)
+def test_joined_files_are_never_shortened_in_silence(tmp_path, first):
+    one = encoded(tone(rate=48_000), rate=48_000, **FORMS[first])
+    for second in dict.fromkeys([first, "wav", "flac", "mp3"]):
+        (tmp_path / "joined").write_bytes(one + encoded(tone(rate=48_000), rate=48_000, **FORMS[second]))
+        decoder = decode.Decoder(tmp_path / "joined")
+        try:
+            seconds = sum(block.shape[1] for block in decoder) / 44_100
+        except AudioError as error:
+            assert "joined" in str(error)
+        else:
+            assert seconds > 1.95 or (first in ("mp3", "aac") and second != first and decoder.source.damaged_packets)
+
+
+@pytest.mark.parametrize("stale", [(4, 40), (40,)])
+def test_a_wav_whose_header_was_written_too_early_is_refused(run, stale):
+    data, early = bytearray(wav(tone(3), subtype="PCM_16")), wav(tone(1), subtype="PCM_16")
+    for place in stale:
+        data[place : place + 4] = early[place : place + 4]
+    with pytest.raises(AudioError, match="352,800 bytes past the length that its header gives"):
+        run(bytes(data))
+
+
+@pytest.mark.parametrize("form", ["wav", "aiff", "flac", "mp3", "opus"])
+@pytest.mark.parametrize("ending", [bytes(70_000), b"APETAGEX" + b"cover" * 4000], ids=["padding", "tag"])
+def test_a_tag_or_padding_after_the_end_is_no_cut(run, form, ending):
+    track = run(encoded(tone(rate=48_000), rate=48_000, **FORMS[form]) + ending)
+    assert (track.source.seconds, codes(track)) == (pytest.approx(1, abs=0.03), [])
+
+
+def test_a_wav_with_later_chunks_or_a_wrong_outer_size_is_whole(run):
+    data = bytearray(wav(tone(), subtype="PCM_16") + b"iXML" + (5001).to_bytes(4, "little") + b"x" * 5002)
+    for outer in (len(data), len(data) - 8, 36):
+        data[4:8] = outer.to_bytes(4, "little")
+        assert codes(run(bytes(data))) == []
+
+
+def test_joined_mp3s_are_cut_only_if_one_of_them_is(run):
+    def variable_rate(samples):
+        soundfile.write(file := io.BytesIO(), samples.T, 44_100, format="MP3", bitrate_mode="VARIABLE")
+        return file.getvalue()
+
+    data = variable_rate(tone(dbfs=-60)) + variable_rate(np.random.default_rng(0).uniform(-0.3, 0.3, (2, 88_200)))
+    assert codes(run(data)) == []
+    assert "cut_short" in codes(run(data[:-10_000]))
+
+
+def test_the_reference_faults(run, reference_data):
+    faults = reference_data / "faults" / "audio"
+    assert codes(normalize(faults / "quiet-then-busy.mp3", run.output)) == []
+    for name in ("wav-joined.wav", "wav-stale-size.wav"):
+        with pytest.raises(AudioError, match="past the length that its header gives"):
+            normalize(faults / name, run.output)
 
 
 def test_mono_is_flagged_unless_it_is_metered_as_it_plays(run):

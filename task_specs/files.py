@@ -1,18 +1,16 @@
 """Text files and tables as people save them."""
 
-import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from paragone_base.delimited import SEPARATORS, header_candidates, records
 from paragone_base.errors import InputError
 from task_specs.wording import duplicate_key
 
 MAX_FILE_BYTES = 16 * 2**20
-HEADER_SEARCH_ROWS = 30
-SEPARATORS = ",;\t|"
 
 _NO_SEPARATOR = "\x1f"
 _QUOTED_CELL = re.compile(r'"[^"]*"')
@@ -47,14 +45,12 @@ def read_text(path: Path) -> str:
 def read_table(path: Path, text: str, required: Collection[str]) -> list[Row] | None:
     """The rows under the first header that names the `required` columns; None if there is no such header."""
     lines = io.StringIO(text).readlines()
-    for start, line in enumerate(lines[:HEADER_SEARCH_ROWS]):
-        for separator in SEPARATORS:
-            cells = [cell.strip(' \n"') for cell in line.split(separator)]
-            if any(other in cell for cell in cells for other in SEPARATORS if _column(cell)):
-                continue
-            if set(required) <= {_column(cell) for cell in cells}:
-                # A spreadsheet quotes only its own separator, and a single column does not show which that is.
-                return list(_rows(path, lines, start, separator if len(cells) > 1 else _NO_SEPARATOR))
+    for line, separator, cells in header_candidates(lines):
+        if any(other in cell for cell in cells for other in SEPARATORS if _column(cell)):
+            continue
+        if set(required) <= {_column(cell) for cell in cells}:
+            # A spreadsheet quotes only its own separator, and a single column does not show which that is.
+            return list(_rows(path, lines, line - 1, separator if len(cells) > 1 else _NO_SEPARATOR))
     return None
 
 
@@ -62,8 +58,8 @@ def read_single_column(path: Path, text: str) -> list[Row] | None:
     """The cells of a table without a header; None if it may have more than one column."""
     if set(SEPARATORS) & set(_QUOTED_CELL.sub("", text)):
         return None
-    records = _records(path, io.StringIO(text).readlines(), 0, _NO_SEPARATOR)
-    return [Row(line, {"text": cells[0]}) for line, cells in records if any(cells)]
+    found = _records(path, io.StringIO(text).readlines(), 0, _NO_SEPARATOR)
+    return [Row(line, {"text": cells[0]}) for line, cells in found if any(cells)]
 
 
 def _column(heading: str) -> str | None:
@@ -71,15 +67,15 @@ def _column(heading: str) -> str | None:
 
 
 def _rows(path: Path, lines: list[str], start: int, separator: str) -> Iterator[Row]:
-    records = _records(path, lines, start, separator)
-    _, headings = next(records)
+    found = _records(path, lines, start, separator)
+    _, headings = next(found)
     columns = [_column(heading) for heading in headings]
     for column in _COLUMN_NAMES:
         if columns.count(column) > 1:
             raise InputError(f"{path}, line {start + 1}: two columns hold the {column}. Rename one.")
     while not headings[-1]:
         headings.pop()
-    for line, cells in records:
+    for line, cells in found:
         if any(cells[len(headings) :]):
             raise InputError(
                 f"{path}, line {line}: there are more cells than headings. "
@@ -91,12 +87,6 @@ def _rows(path: Path, lines: list[str], start: int, separator: str) -> Iterator[
 
 
 def _records(path: Path, lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-    trimmed = (line.rstrip(" \n") + "\n" for line in lines[start:])
-    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
-    line = start + 1
-    try:
-        for cells in reader:
-            yield line, [cell.strip() for cell in cells]
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line} is not valid CSV ({error}). Check its double quotes.") from None
+    trimmed = (line.rstrip(" \n") + "\n" for line in lines)
+    for line, cells, _ in records(path, trimmed, separator, skip=start, padded=True, unit="line"):
+        yield line, [cell.strip() for cell in cells]

@@ -11,12 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from paragone_base import InputError
+from paragone_base.delimited import LONGEST_HEADER, header_candidates, records
 from rating.reading.layouts import NEEDS, Header, NotVotes, key, match_header, no_header
 from rating.reading.scanning import MAX_ROW_BYTES, Scan, ScanFailed, connection, file_literal, is_large, literal
-from rating.reading.tables import HEADER_SEARCH_ROWS, Table, from_rows
-
-_SEPARATORS = ",;\t|"
-_LONGEST_HEADER = 100_000
+from rating.reading.tables import Table, from_rows
 
 
 def read_delimited(path: Path) -> Table:
@@ -41,27 +39,18 @@ class _File:
         width, number, short = len(self.header.headings), self.header_line, False
         named = max(place for place, heading in enumerate(self.header.headings) if heading.strip()) + 1
         with self.path.open(encoding="utf-8-sig", newline="") as text:
-            lines = islice(text, self.header_line, None)
-            reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.header.is_padded, strict=True)
-            lines_read = 0
-            try:
-                for cells in reader:
-                    number += 1
-                    if reader.line_num > lines_read + 1:
-                        self._refuse_swallowed_votes(number, cells)
-                    lines_read = reader.line_num
-                    if len(cells) > width and "".join(cells[width:]).strip():
-                        raise InputError(
-                            f"{self.path}, row {number}, column {width + 1}: there are more cells than headings. "
-                            f"Put a cell that holds {self.separator!r} in double quotes."
-                        )
-                    short = len(cells) < named and bool("".join(cells).strip())
-                    if cells:
-                        yield number, cells if len(cells) >= width else cells + [""] * (width - len(cells))
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.path}, row {number + 1} is not valid CSV ({error}). Check its double quotes."
-                ) from None
+            skip, padded = self.header_line, self.header.is_padded
+            for number, cells, spans in records(self.path, text, self.separator, skip=skip, padded=padded, unit="row"):
+                if spans:
+                    self._refuse_swallowed_votes(number, cells)
+                if len(cells) > width and "".join(cells[width:]).strip():
+                    raise InputError(
+                        f"{self.path}, row {number}, column {width + 1}: there are more cells than headings. "
+                        f"Put a cell that holds {self.separator!r} in double quotes."
+                    )
+                short = len(cells) < named and bool("".join(cells).strip())
+                if cells:
+                    yield number, cells if len(cells) >= width else cells + [""] * (width - len(cells))
         if short and not self._ends_with_line_break():
             raise InputError(
                 f"{self.path}, row {number}: the file ends in the middle of this row. Copy or export it again."
@@ -116,15 +105,12 @@ class _File:
 def _find_header(path: Path) -> _File:
     candidates = []
     with path.open(encoding="utf-8-sig", newline="") as text:
-        for number in range(1, HEADER_SEARCH_ROWS + 1):
-            line = text.readline(_LONGEST_HEADER)
-            if "\0" in line:
+        for number, separator, headings in header_candidates(iter(lambda: text.readline(LONGEST_HEADER), "")):
+            if any("\0" in heading for heading in headings):
                 raise UnicodeError
-            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-                headings = next(csv.reader([line], delimiter=separator), [])
-                if header := match_header(headings, str(path)):
-                    return _File(path, separator, header, number)
-                candidates.append(headings)
+            if header := match_header(headings, str(path)):
+                return _File(path, separator, header, number)
+            candidates.append(headings)
     if not any(candidates):
         raise NotVotes(f"{path} is empty. {NEEDS}")
     raise no_header(str(path), candidates)

@@ -18,7 +18,6 @@ Seconds = NDArray[np.float32]
 # The text of some rows, by field.
 Cells = dict[str, list[str]]
 
-HEADER_SEARCH_ROWS = 50
 
 _BATCH = 20_000
 

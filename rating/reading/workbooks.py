@@ -10,8 +10,9 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from paragone_base import InputError
+from paragone_base.delimited import HEADER_SEARCH_ROWS
 from rating.reading.layouts import Header, match_header, no_header
-from rating.reading.tables import HEADER_SEARCH_ROWS, Table, as_text, from_rows
+from rating.reading.tables import Table, as_text, from_rows
 
 MAX_UNPACKED_BYTES = 2 * 2**30
 

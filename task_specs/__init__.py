@@ -1,6 +1,7 @@
 """Briefs, music prompts and each benchmark's rules."""
 
 from task_specs.benchmarks import BENCHMARKS, Benchmark, BenchmarkName, benchmark_named
+from task_specs.briefs import picture_notices
 from task_specs.categories import DOMAINS, GENRES
 from task_specs.linting import Finding, lint
 from task_specs.loader import load_suite
@@ -23,5 +24,6 @@ __all__ = [
     "benchmark_named",
     "lint",
     "load_suite",
+    "picture_notices",
     "sample",
 ]

@@ -1,6 +1,5 @@
 """Reads a suite's folder: suite.toml, and one Markdown file a brief or one table of prompts."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +9,16 @@ from pydantic import ConfigDict, field_validator
 from paragone_base.errors import InputError, require_format
 from paragone_base.settings import Section, read_toml, validated
 from task_specs.benchmarks import Benchmark, BenchmarkName
+from task_specs.briefs import split_brief
 from task_specs.categories import DOMAINS, GENRES, category_key
 from task_specs.files import read_table, read_text
-from task_specs.tasks import Suite, Task, id_problem, tidy
+from task_specs.tasks import Suite, Task, id_problem
 from task_specs.wording import tidy_prompt
 
 FORMAT = 1
 MANIFEST = "suite.toml"
 PROMPTS = "prompts.csv"
-
-_HEADER_LINE = re.compile(r"#\s+(?P<heading>.+)|(?P<name>title|domain|category)\s*:(?P<value>.*)|-{3,}|", re.IGNORECASE)
+BUILT_IN = Path(__file__).with_name("suites")
 
 
 class Manifest(Section):
@@ -42,7 +41,7 @@ def read_suite(benchmark: Benchmark, folder: Path) -> Suite:
     """`folder` holds the suite, or one subfolder a benchmark."""
     if not folder.is_dir():
         raise InputError(f"The suite {folder} is not a folder. Name the folder that holds its briefs or {PROMPTS}.")
-    name = folder.resolve().name
+    name, built_in = folder.resolve().name, folder.resolve().is_relative_to(BUILT_IN.resolve())
     if (folder / benchmark.name).is_dir():
         folder /= benchmark.name
     manifest = read_manifest(folder)
@@ -51,7 +50,7 @@ def read_suite(benchmark: Benchmark, folder: Path) -> Suite:
     read_tasks, remedy = _LAYOUTS[benchmark.task_noun]
     if not (tasks := _checked(read_tasks(benchmark.name, folder))):
         raise InputError(f"{folder} holds no {benchmark.name} tasks. {remedy}")
-    return Suite(manifest.name or name, manifest.version, benchmark.name, tasks, manifest.description)
+    return Suite(manifest.name or name, manifest.version, benchmark.name, tasks, manifest.description, built_in)
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -69,18 +68,9 @@ def brief_files(folder: Path) -> list[Path]:
 
 def _briefs(benchmark: str, folder: Path) -> Iterator[tuple[str, Task]]:
     for path in brief_files(folder):
-        lines = tidy(read_text(path)).split("\n")
-        header: dict[str, str] = {}
-        while lines and (match := _HEADER_LINE.fullmatch(lines[0].strip())):
-            if match["heading"] or match["name"]:
-                name = (match["name"] or "title").lower().replace("category", "domain")
-                if name in header:
-                    break
-                header[name] = (match["heading"] or match["value"]).strip(" \t\"'")
-            del lines[0]
+        header, text = split_brief(path, read_text(path))
         if not category_key(header.get("domain", "")):
             raise InputError(f"{path} names no domain. Put a line such as 'Domain: Space' above the brief.")
-        text = tidy("\n".join(lines))
         yield str(path), Task(benchmark, path.stem.lower(), header["domain"], text, header.get("title", ""))
 
 

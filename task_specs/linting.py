@@ -1,16 +1,18 @@
-"""Holds a suite to the rules for briefs and prompts.
+"""Checks a suite's briefs or prompts.
 
-An error is certain. A warning is a guess from the wording, or a way in which the suite falls short of a full one.
+An error is certain, and a warning is a guess from the wording. Only a built-in suite is held to the method's lengths,
+size and categories.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Literal
 
-from paragone_base.errors import nearest
 from task_specs.benchmarks import BENCHMARKS
+from task_specs.briefs import picture_problem
 from task_specs.tasks import Suite, Task
 from task_specs.wording import character_problem, duplicate_key, length_problem, words
 
@@ -52,21 +54,28 @@ class Finding:
 
 
 def lint(suite: Suite) -> list[Finding]:
+    """Find what is wrong, or may be, with each task and with the suite as a whole."""
     each = [finding for task in suite.tasks for finding in lint_task(task)]
-    return [*each, *_duplicates(suite), *_templates(suite), *_coverage(suite)]
+    rules = _method_rules(suite) if suite.built_in else _misspelt_categories(suite)
+    return [*each, *_duplicates(suite), *_templates(suite), *rules]
 
 
 def lint_task(task: Task) -> Iterator[Finding]:
+    """Check one task's wording."""
     if problem := character_problem(task.text):
         yield Finding("error", "text", task.id, f"It {problem}.")
-    yield from {"brief": _brief, "prompt": _prompt}[BENCHMARKS[task.benchmark].task_noun](task)
+    if problem := picture_problem(task):
+        yield Finding("error", "picture", task.id, f"It {problem}.")
+    yield from _RULES[BENCHMARKS[task.benchmark].task_noun].wording(task)
+
+
+def _brief_length(text: str) -> str | None:
+    if MIN_BRIEF_WORDS <= (count := len(text.split())) <= MAX_BRIEF_WORDS:
+        return None
+    return f"has {count:,} words, and a brief needs {MIN_BRIEF_WORDS} to {MAX_BRIEF_WORDS}"
 
 
 def _brief(task: Task) -> Iterator[Finding]:
-    count = len(task.text.split())
-    if not MIN_BRIEF_WORDS <= count <= MAX_BRIEF_WORDS:
-        detail = f"It has {count:,} words, and a brief needs {MIN_BRIEF_WORDS} to {MAX_BRIEF_WORDS}."
-        yield Finding("error", "length", task.id, detail)
     if not _INTERACTION.search(task.text):
         yield Finding("warning", "no_interaction", task.id, "It names no control. Say how a person uses the scene.")
     if match := _IMPLEMENTATION.search(task.text):
@@ -77,8 +86,6 @@ def _brief(task: Task) -> Iterator[Finding]:
 
 
 def _prompt(task: Task) -> Iterator[Finding]:
-    if problem := length_problem(task.text):
-        yield Finding("error", "length", task.id, f"It {problem}.")
     vocals = BENCHMARKS[task.benchmark].vocals
     if vocals and (match := _WITHOUT_VOICE.search(task.text)):
         yield Finding("warning", "no_voice", task.id, f"It says {match[0]!r}, which may turn a model's vocals off.")
@@ -88,6 +95,20 @@ def _prompt(task: Task) -> Iterator[Finding]:
         yield Finding("warning", "lyrics", task.id, "It seems to supply lyrics. Give the subject, not the words.")
     if _ARTIST.search(task.text):
         yield Finding("warning", "artist", task.id, "It seems to name an artist or a work. Describe the sound instead.")
+
+
+@dataclass(frozen=True)
+class _Rules:
+    wording: Callable[[Task], Iterator[Finding]]
+    length: Callable[[str], str | None]
+    tasks: int
+    tasks_per_category: int
+
+
+_RULES = {
+    "brief": _Rules(_brief, _brief_length, FULL_BRIEFS, BRIEFS_PER_DOMAIN),
+    "prompt": _Rules(_prompt, length_problem, FULL_PROMPTS, PROMPTS_PER_GENRE),
+}
 
 
 def _duplicates(suite: Suite) -> Iterator[Finding]:
@@ -108,25 +129,33 @@ def _templates(suite: Suite) -> Iterator[Finding]:
     shared = {tuple(ids): phrase for phrase, ids in reversed(users.items()) if len(ids) > MAX_TASKS_PER_PHRASE}
     for ids, phrase in reversed(shared.items()):
         detail = (
-            f"{phrase!r} is in {len(ids):,} tasks ({', '.join(ids[:3])} and more), "
-            f"and the limit is {MAX_TASKS_PER_PHRASE}. Reword some."
+            f"{phrase!r} is in {len(ids):,} tasks ({', '.join(ids[:3])} and more). Reword some, if it is not meant."
         )
-        # Briefs may well share a closing instruction.
-        yield Finding(
-            "warning" if BENCHMARKS[suite.benchmark].task_noun == "brief" else "error", "template", None, detail
-        )
+        yield Finding("warning", "template", None, detail)
 
 
-def _coverage(suite: Suite) -> Iterator[Finding]:
+def _method_rules(suite: Suite) -> Iterator[Finding]:
     row = BENCHMARKS[suite.benchmark]
-    names, kind = row.categories, row.category
-    full, each = {"brief": (FULL_BRIEFS, BRIEFS_PER_DOMAIN), "prompt": (FULL_PROMPTS, PROMPTS_PER_GENRE)}[row.task_noun]
+    rules, counts = _RULES[row.task_noun], Counter(task.category for task in suite.tasks)
+    for task in suite.tasks:
+        if problem := rules.length(task.text):
+            yield Finding("error", "length", task.id, f"It {problem}.")
+        if task.category not in row.categories:
+            yield Finding("error", "category", task.id, f"{task.category!r} is not a built-in {row.category}.")
+    if len(suite.tasks) < rules.tasks:
+        yield Finding("error", "size", None, f"A full suite has {rules.tasks} tasks, and this has {len(suite.tasks)}.")
+    if thin := [f"{name} ({counts[name]})" for name in row.categories if counts[name] < rules.tasks_per_category]:
+        detail = (
+            f"A full suite has {rules.tasks_per_category} tasks in each {row.category}. Too few: {'; '.join(thin)}."
+        )
+        yield Finding("error", "coverage", None, detail)
+
+
+def _misspelt_categories(suite: Suite) -> Iterator[Finding]:
+    """A category of one task that is spelt nearly like one of several would get a board of its own."""
     counts = Counter(task.category for task in suite.tasks)
-    if len(suite.tasks) < full:
-        yield Finding("warning", "size", None, f"A full suite has {full} tasks, and this has {len(suite.tasks)}.")
-    if thin := [name for name in names if counts[name] < each]:
-        listed = "; ".join(f"{name} ({counts[name]})" for name in thin)
-        yield Finding("warning", "coverage", None, f"A full suite has {each} tasks in each {kind}. Too few: {listed}.")
-    for task in {task.category: task for task in reversed(suite.tasks) if task.category not in names}.values():
-        detail = f"{task.category!r} is not a built-in {kind}, so it gets a board of its own."
-        yield Finding("warning", "category", task.id, detail + nearest(task.category, names))
+    common = [name for name, count in counts.items() if count > 1]
+    for task in suite.tasks:
+        if counts[task.category] == 1 and (near := get_close_matches(task.category, common, n=1, cutoff=0.85)):
+            detail = f"{task.category!r} gets a board of its own. Did you mean {near[0]!r}?"
+            yield Finding("warning", "category", task.id, detail)

@@ -8,20 +8,14 @@ from pydantic import create_model
 from paragone_base.errors import InputError
 from paragone_base.settings import Section, Settings
 from task_specs.benchmarks import BENCHMARKS, DEFAULT_BENCHMARK, benchmark_named
-from task_specs.folder import PROMPTS, read_manifest, read_suite
+from task_specs.folder import BUILT_IN, PROMPTS, read_manifest, read_suite
 from task_specs.tasks import Suite
-
-BUILT_IN = Path(__file__).with_name("suites")
 
 
 def select_suite(benchmark: str, folder: Path | None = None, settings: Settings | None = None) -> Suite:
     """Read the suite in `folder`, else the one that the settings name, else the built-in one."""
     row = benchmark_named(benchmark)
-    return read_suite(row, suite_folder(row.name, folder, settings))
-
-
-def suite_folder(benchmark: str, folder: Path | None = None, settings: Settings | None = None) -> Path:
-    return folder or _configured(benchmark, settings or Settings.load()) or BUILT_IN
+    return read_suite(row, folder or _configured(row.name, settings or Settings.load()) or BUILT_IN)
 
 
 def benchmarks_in(folder: Path) -> list[str]:

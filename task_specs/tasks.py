@@ -50,11 +50,14 @@ class Task:
 
 @dataclass(frozen=True)
 class Suite:
+    """The tasks of one benchmark. A `built_in` suite ships with Paragone."""
+
     name: str
     version: str
     benchmark: str
     tasks: tuple[Task, ...]
     description: str = ""
+    built_in: bool = False
 
     @cached_property
     def hash(self) -> str:
@@ -62,6 +65,7 @@ class Suite:
         return hash_json(sorted([task.id, task.category, task.hash] for task in self.tasks if not task.submitted))
 
     def task(self, task_id: str) -> Task:
+        """Find a task by its id. Raises InputError, with the nearest id."""
         for task in self.tasks:
             if task.id == task_id.strip().lower():
                 return task

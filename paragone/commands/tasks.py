@@ -46,10 +46,10 @@ def list_tasks(
     if as_json:
         print_json([{"id": task.id, "category": task.category, "text": task.text} for task in tasks])
         return
-    if benchmark == "3d":
-        print_table(("Task", "Domain", "Title"), [(task.id, task.category, task.title) for task in tasks])
-    else:
-        print_table(("Task", "Genre", "Prompt"), [(task.id, task.category, task.text) for task in tasks])
+    row = task_specs.BENCHMARKS[benchmark]
+    heading, field = {"brief": ("Title", "title"), "prompt": ("Prompt", "text")}[row.task_noun]
+    rows = [(task.id, task.category, getattr(task, field)) for task in tasks]
+    print_table(("Task", row.category.capitalize(), heading), rows)
     note(f"{len(tasks):,} of {len(loaded.tasks):,} tasks in {_named(loaded)}. {loaded.description}".strip())
 
 
@@ -65,15 +65,17 @@ def show(
 ) -> None:
     """Print a task, and for a brief the exact instructions that a model gets with it."""
     from paragone_base.settings import Settings
+    from task_specs import BENCHMARKS, picture_notices
 
     if len(names) > 2:
         raise InputError("Name one task, as in: paragone tasks show 3d black-hole")
     loaded, task = _find(names[0] if len(names) == 2 else None, names[-1], suite, runs)
     instructions = None
-    if task.benchmark == "3d":
+    for notice in picture_notices([task]):
+        note(notice)
+    if BENCHMARKS[task.benchmark].has_turns:
         from harness.agent import instructions_for
         from harness.pipeline import with_flags
-        from task_specs import BENCHMARKS
 
         settings = with_flags(Settings.load(), BENCHMARKS[task.benchmark], max_turns=max_turns, time_limit=time_limit)
         instructions = instructions_for(settings, sandbox=sandbox.value)
@@ -98,7 +100,6 @@ def lint(
 ) -> None:
     """Check a suite against the rules for briefs and prompts."""
     from task_specs import BENCHMARKS, lint, load_suite
-    from task_specs.selection import BUILT_IN, suite_folder
 
     if target and not suite and target.lower() not in BENCHMARKS and (Path(target).exists() or "/" in target):
         suite, target = Path(target), None
@@ -106,7 +107,7 @@ def lint(
     for benchmark in _benchmarks(target, suite):
         loaded = load_suite(benchmark, suite)
         findings = lint(loaded)
-        held = strict or suite_folder(benchmark, suite) == BUILT_IN
+        held = strict or loaded.built_in
         passed = not any(held or finding.level == "error" for finding in findings)
         about = {"benchmark": benchmark, "name": loaded.name, "version": loaded.version, "hash": loaded.hash}
         reports.append(about | {"tasks": len(loaded.tasks), "passed": passed, "findings": list(map(asdict, findings))})

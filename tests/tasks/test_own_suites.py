@@ -15,6 +15,9 @@ TABLE = 'id,genre,text\nw-1,Pop,"A waltz, in a café"\nb-2,Jazz & Blues,Slow blu
         BRIEF.replace("é", "e\u0301").replace("in orbit", "in\xa0orbit"),
         BRIEF.replace("Domain: Space", "\nCATEGORY : space"),
         BRIEF.replace("# Café\nDomain: Space", '---\ntitle: "Café"\ndomain: Space\n---'),
+        "---\nauthor: Ana\nrubric: |\n  Secret.\n\n  Domain: no\n---\n" + BRIEF,
+        "---\ntitle: Café\ntags: [a, b]\nDomain: Space  # ours\n...\n" + BRIEF.replace("Domain: Space\n", ""),
+        BRIEF.replace("# Café\nDomain: Space", "---\r\ncategory:\r\n  - Space\r\ntitle: >\r\n  Café\r\n--- "),
     ],
 )
 def test_a_brief_reads_the_same_however_it_was_saved(folder_of, saved):
@@ -50,6 +53,8 @@ def test_prompts_read_the_same_however_they_were_saved(folder_of, saved):
     [
         ("3d", {}, "holds no 3d tasks"),
         ("3d", {"a.md": "A moon."}, "names no domain"),
+        ("3d", {"a.md": "---\nnote: a: b\n---\n" + BRIEF}, "not valid YAML front matter"),
+        ("3d", {"a.md": "---\ndomain: [Space, Life]\nx: y\n---\nA moon."}, "must be one name"),
         ("3d", {"a.md": "Domain: Space"}, "has no text"),
         ("3d", {"a.md": BRIEF, "a.txt": BRIEF}, "is also at"),
         ("3d", {"my scene.md": BRIEF}, "must start with a letter"),

@@ -39,11 +39,13 @@ def test_lint_passes_the_built_in_suites(tasks):
 
 
 def test_lint_fails_a_folder_on_errors_and_on_warnings_only_if_strict(tasks, folder_of):
-    folder_of({"moon.md": "Domain: Space\n" + "drag " * 120})
-    assert "warning: 3d" in tasks("lint", "mine").stdout
+    folder_of({"moon.md": "Domain: Furniture\nDrag the moon."})
+    assert "warning" not in tasks("lint", "mine", "--strict").stdout
+    folder_of({"star.md": "Domain: Space\nA star."})
+    assert "warning: star" in tasks("lint", "mine").stdout
     tasks("lint", "mine", "--strict", expect=1)
-    folder_of({"sun.md": "Domain: Space\nDrag the sun."})
-    assert "error: sun: It has 3 words" in tasks("lint", "mine", expect=1).stdout
+    folder_of({"sun.md": "Domain: Space\nDrag the sun. ![](sun.png)"})
+    assert "error: sun: It shows a picture, ![](sun.png)," in tasks("lint", "mine", expect=1).stdout
 
 
 def test_from_a_file_of_prompts_to_the_rotation(tasks, tmp_path):

@@ -8,7 +8,7 @@ send the same prompt, or decide on the same one, the first wins and the second i
 import json
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
@@ -61,6 +61,16 @@ class Receipt:
     status: Literal["accepted", "duplicate", "invalid"]
     id: str | None
     detail: str
+
+
+@dataclass(frozen=True)
+class MergedPrompt:
+    """What a merge did with one prompt. `detail` explains a clash or damage."""
+
+    id: str
+    path: Path
+    outcome: Literal["added", "updated", "unchanged", "clash", "damaged"]
+    detail: str = ""
 
 
 Record = TypeVar("Record", Submission, Decision)
@@ -123,6 +133,38 @@ class Submissions:
         if not (reason := _note(reason, "A reason")):
             raise InputError("A rejection needs a reason. Say in a few words what is wrong with the prompt.")
         self._decide(benchmark, submission.id, Decision(reason=reason, decided_at=datetime.now(UTC)), revise)
+
+    def merge(self, benchmark: str, sources: Sequence["Submissions"], *, dry_run: bool = False) -> list[MergedPrompt]:
+        """Bring in other folders' prompts and decisions. Two decisions that disagree are a clash, and neither moves."""
+        merged = []
+        for name in sorted(set().union(*(_ids(source._folder(benchmark, "received")) for source in sources))):
+            try:
+                merged.append(self._merge_prompt(benchmark, name, sources, dry_run))
+            except InputError as error:
+                merged.append(MergedPrompt(name, self._file(benchmark, "received", name), "damaged", str(error)))
+        return merged
+
+    def _merge_prompt(self, benchmark: str, name: str, sources: Sequence["Submissions"], dry_run: bool) -> MergedPrompt:
+        received = self._file(benchmark, "received", name)
+        holders = [one for one in (self, *sources) if one._file(benchmark, "received", name).exists()]
+        prompts = {one: one._submission(benchmark, name) for one in holders}
+        decided = [one for one in holders if one._file(benchmark, "decided", name).exists()]
+        decisions = {one: one._decision(benchmark, name) for one in decided}
+        # One id covers every spelling, and an approved prompt's tracks were made from one of them.
+        if len({(made.genre, made.genre and prompts[one].text) for one, made in decisions.items()}) > 1:
+            said = " and ".join(f"{prompts[one].text!r} was {made} in {one._runs}" for one, made in decisions.items())
+            return MergedPrompt(name, received, "clash", f"{said}. Make them agree with --revise, and merge again.")
+        if (best := [*decided, *holders][0]) is self:
+            return MergedPrompt(name, received, "unchanged")
+        if not dry_run:
+            received.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(received, _stored(prompts[best]))
+            if best in decisions:
+                _create(self._file(benchmark, "decided", name), decisions[best])
+        return MergedPrompt(name, received, "updated" if self in holders else "added")
+
+    def _file(self, benchmark: str, folder: str, name: str) -> Path:
+        return self._folder(benchmark, folder) / f"{name}.json"
 
     def _decide(self, benchmark: str, name: str, decision: Decision, revise: bool) -> None:
         path = self._folder(benchmark, "decided") / f"{name}.json"

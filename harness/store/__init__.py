@@ -5,7 +5,6 @@ from harness.store.damage import Damage, DamagedAttempt
 from harness.store.discards import Discard
 from harness.store.hold import Hold
 from harness.store.record import Attempt, Finding, Status
-from harness.store.review import Rejections, after_review
 from harness.store.run_store import RunStore, Scan
 from harness.store.stored import StoredAttempt
 
@@ -17,11 +16,9 @@ __all__ = [
     "Finding",
     "Hold",
     "Mismatch",
-    "Rejections",
     "RunStore",
     "Scan",
     "Status",
     "StoredAttempt",
-    "after_review",
     "pooling_mismatches",
 ]

@@ -8,8 +8,10 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from harness.store.copies import includes
 from harness.store.names import model_folder
 from harness.store.record import FORMAT, RECORD_FILE, Attempt
+from harness.store.stored import StoredAttempt
 from paragone_base import InputError
 
 NOTE_FILE = "discarded.json"
@@ -22,7 +24,7 @@ class DiscardNote(BaseModel):
     model: str
     reason: str
     time: str
-    damage: str
+    damage: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,17 @@ class Discard:
             return cls(benchmark, model, task, folder, reason, time, record, None)
         return cls(benchmark, model, task, folder, "Its reason cannot be read.", "", record, f"{folder} is damaged.")
 
-    def covers(self, record: Attempt) -> bool:
-        """Whether `record` is a copy of this attempt. A whole copy may replace one that was set aside as damaged."""
-        return self.record is not None and self.damage is None and self.record.is_same_attempt(record)
+    @property
+    def stored(self) -> StoredAttempt | None:
+        """The attempt as it lies in discarded/, if its record can be read."""
+        return self.record and StoredAttempt(self.record, self.folder)
+
+    def covers(self, other: StoredAttempt) -> bool:
+        """Whether `other` is a copy of this attempt that got no further.
+
+        A whole copy may replace one that was set aside as damaged.
+        """
+        stored = self.stored
+        if stored is None or self.damage or not (stored.record.begun or stored.record.status.is_final):
+            return False
+        return includes(stored, other)

@@ -87,13 +87,18 @@ class RunStore:
             sorted(damaged, key=lambda damage: (damage.benchmark, damage.model, damage.task)),
         )
 
-    def inspect(self, folder: Path, *, thorough: bool = False) -> StoredAttempt | Damage | None:
-        """The attempt in one of `folders()`, or what is wrong with it. None if the folder holds no attempt."""
+    def inspect(
+        self, folder: Path, *, thorough: bool = False, against_discards: bool = True
+    ) -> StoredAttempt | Damage | None:
+        """The attempt in one of `folders()`, or what is wrong with it. None if the folder holds no attempt.
+
+        With `against_discards`, a copy of an attempt that was discarded is damage.
+        """
         with suppress(InputError, OSError):
-            return self._verified(folder, thorough)
+            return self._verified(folder, thorough, against_discards)
         try:  # Again, since a runner may have been between two writes.
             if not is_held(folder):
-                return self._verified(folder, thorough)
+                return self._verified(folder, thorough, against_discards)
             return self._read(folder) if (folder / RECORD_FILE).exists() else None
         except InputError as error:
             problem = str(error)
@@ -162,7 +167,7 @@ class RunStore:
 
     def discarded(self) -> list[StoredAttempt]:
         """The attempts that were set aside and whose records can be read."""
-        return [StoredAttempt(discard.record, discard.folder) for discard in self.discards() if discard.record]
+        return [stored for discard in self.discards() if (stored := discard.stored)]
 
     def _read(self, folder: Path) -> StoredAttempt:
         stored = StoredAttempt.read(folder)
@@ -173,7 +178,7 @@ class RunStore:
             raise DamagedAttempt(f"{folder} holds the attempt that belongs in {home}. Move it there, or away.")
         return stored
 
-    def _verified(self, folder: Path, thorough: bool) -> StoredAttempt | None:
+    def _verified(self, folder: Path, thorough: bool, against_discards: bool = True) -> StoredAttempt | None:
         try:
             stored = self._read(folder)
         except FileNotFoundError:
@@ -181,11 +186,11 @@ class RunStore:
                 raise DamagedAttempt(f"{folder / RECORD_FILE} is missing. {REMEDY}") from None
             return None
         verify(folder, stored.record, thorough=thorough)
-        for aside in subfolders(self.discard_folder(folder)):
-            if not stored.record.discarded and Discard.read(aside).covers(stored.record):
+        for aside in subfolders(self.discard_folder(folder)) if against_discards else ():
+            if not stored.record.discarded and Discard.read(aside).covers(stored):
                 raise DamagedAttempt(
                     f"{folder} is a copy of the attempt that was discarded to {aside}, as copying one folder over "
-                    "another leaves it. Move it away, and join runs folders with paragone merge."
+                    "another leaves it. Remove it, and join runs folders with paragone merge."
                 )
         return stored
 

@@ -13,6 +13,7 @@ OUTPUT = "output"
 CHECK = "check"
 IMAGES = "images"
 ORIGINAL = "original"
+PLAYTHROUGH = "playthrough"
 TRACK = "track.mp3"
 SCREENSHOT = "screenshot.png"
 

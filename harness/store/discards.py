@@ -62,7 +62,7 @@ class Discard:
     @property
     def stored(self) -> StoredAttempt | None:
         """The attempt as it lies in discarded/, if its record can be read."""
-        return self.record and StoredAttempt(self.record, self.folder)
+        return StoredAttempt(self.record, self.folder) if self.record else None
 
     def covers(self, other: StoredAttempt) -> bool:
         """Whether `other` is a copy of this attempt that got no further.

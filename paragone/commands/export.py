@@ -1,27 +1,12 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from paragone.options import DEFAULT_RUNS, ModelsFilter, OptionalBenchmark, RunsOption, command_app
-from paragone.terminal import print_line
-from paragone_base import InputError
-
-if TYPE_CHECKING:
-    from harness.store import StoredAttempt
+from paragone.terminal import print_line, progress_shown
 
 app = command_app("Export attempts as a table, or transcripts as ATIF.")
-
-
-def _chosen(runs: Path, benchmark: str | None, models: list[str] | None, out: Path) -> list["StoredAttempt"]:
-    from harness.store import RunStore
-    from paragone.attempt_table import by_models
-
-    store = RunStore(runs)
-    store.refuse_as_output(out)
-    if not (attempts := by_models(store.attempts(benchmark), models, runs)):
-        raise InputError(f"{runs} holds no such attempts. Name the runs folder with --runs.")
-    return attempts
 
 
 @app.command()
@@ -32,25 +17,32 @@ def attempts(
     runs: RunsOption = DEFAULT_RUNS,
 ) -> None:
     """Write a CSV table with one attempt a row."""
-    from paragone_base.files import write_atomically
-    from viewer import attempts_csv
+    from paragone.attempt_table import name_damage
+    from paragone.reporting import export_attempts
 
-    chosen = _chosen(runs, benchmark, models, out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(out, attempts_csv(chosen))
-    print_line(f"Wrote {len(chosen)} attempts to {out}.")
+    with progress_shown("Reading attempts") as progress:
+        done = export_attempts(out, runs, benchmark, models, progress=progress)
+    print_line(f"Wrote {done.written} attempts to {out}.{_left_out(len(done.damaged))}")
+    raise typer.Exit(name_damage(done.damaged, done.review_problem))
 
 
 @app.command()
 def transcripts(
     out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Gets MODEL/TASK/trajectory.json.")],
+    benchmark: OptionalBenchmark = None,
     models: ModelsFilter = None,
     runs: RunsOption = DEFAULT_RUNS,
 ) -> None:
-    """Write each 3D attempt's transcript as ATIF, with its images."""
-    from viewer import export_transcript
+    """Write each attempt's transcript as ATIF, with its images. By default, for 3d."""
+    from paragone.attempt_table import name_damage
+    from paragone.reporting import export_transcripts
 
-    chosen = _chosen(runs, "3d", models, out)
-    written = sum(bool(export_transcript(stored, out.joinpath(*stored.folder.parts[-2:]))) for stored in chosen)
-    rest = f" {len(chosen) - written} attempts have none." if written < len(chosen) else ""
-    print_line(f"Wrote {written} transcripts under {out}.{rest}")
+    with progress_shown("Exporting transcripts") as progress:
+        done = export_transcripts(out, runs, benchmark, models, progress=progress)
+    rest = f" {done.empty} attempts have none." if done.empty else ""
+    print_line(f"Wrote {done.written} transcripts under {out}.{rest}{_left_out(len(done.damaged))}")
+    raise typer.Exit(name_damage(done.damaged, done.review_problem))
+
+
+def _left_out(damaged: int) -> str:
+    return f" Left out as damaged: {damaged}." if damaged else ""

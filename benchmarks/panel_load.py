@@ -51,7 +51,7 @@ def prepare(runs, benchmark):
         by_task = list(panel.pools.get(benchmark).by_task.values())
         for rivals in by_task[:CHECKS]:
             panel.checks.mark(rivals[0], rivals[1])
-        invitations = panel.raters.invite(benchmark, VOTERS)
+        invitations = panel.raters.invite(benchmark, VOTERS, sessions=10_000)
         for number in range(STORED_VOTES // SESSION):
             store_session(panel, panel.raters.identify(invitations[number % VOTERS].token), by_task, random)
     return [invitation.url() for invitation in invitations]

@@ -49,6 +49,7 @@ class Database:
         self.lock = threading.RLock()
         self._scripts = migrations() if scripts is None else scripts
         self._file: tuple[int, int] | None = None
+        self._log: int | None = None
         with explaining(path):
             self._connection = self._copy_to_memory() if read_only else self._open_file()
         self._known_restore = self.last_action(RESTORE)
@@ -58,12 +59,11 @@ class Database:
             self._connection.close()
 
     @contextmanager
-    def transaction(self, *, flush: bool = True, survives_restore: bool = False) -> Iterator[None]:
+    def transaction(self, *, flush: bool = True) -> Iterator[None]:
         """On disk when it ends. One inside another is part of the outer one.
 
         Without `flush` it survives a kill, but a power cut can undo it until the next one that is flushed.
-        After a restore, ids in memory may stand for other rows, so until `accept_restore` only a transaction
-        that `survives_restore` can begin.
+        After a restore, ids in memory may stand for other rows, so none can begin until `take_in_restore`.
         """
         with self.lock:
             if self._connection.in_transaction:
@@ -76,19 +76,26 @@ class Database:
                     self._connection.execute("BEGIN IMMEDIATE")
                     with self._connection:
                         self._require_same_file()
-                        if not survives_restore and self.new_restore():
+                        if self.last_action(RESTORE) != self._known_restore:
                             raise MachineError(f"{self.path} has just been restored from a backup. Try again.")
                         yield
                 finally:
                     if not flush:
                         self._connection.execute("PRAGMA synchronous = FULL")
 
-    def new_restore(self) -> int | None:
-        """The action that logged a restore, if there was one since the file was opened or the last was accepted."""
-        return action if (action := self.last_action(RESTORE)) != self._known_restore else None
-
-    def accept_restore(self, action: int) -> None:
-        self._known_restore = action
+    def take_in_restore(self) -> bool:
+        """Whether a backup was restored since the last call. If so, the caller must forget all that it has read."""
+        with self.lock:
+            # A file that was put in place by hand still has our log beside it, which would corrupt it.
+            is_new_file = _identity(self.path) not in (None, self._file) and self._log_identity() != self._log
+            if self._file and is_new_file:
+                with explaining(self.path):
+                    earlier, self._connection = self._connection, self._open_file()
+                earlier.close()
+            elif self.last_action(RESTORE) == self._known_restore:
+                return False
+            self._known_restore = self.last_action(RESTORE)
+            return True
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self.lock:
@@ -159,7 +166,6 @@ class Database:
                 database_file.write_copy(new, path)
         # A connection that can write would fold the log into a damaged file, or delete it.
         database_file.read(path, newest, lambda stored: database_file.require_whole(stored, path))
-        self._file = _identity(path)
         connection = self._connect_to_file()
         try:
             for setting in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "cache_size = -65536"):
@@ -171,7 +177,13 @@ class Database:
         except BaseException:
             connection.close()
             raise
+        self._file, self._log = _identity(path), self._log_identity()
         return connection
+
+    def _log_identity(self) -> int | None:
+        with suppress(FileNotFoundError):
+            return database_file.log_files(self.path)[0].stat().st_ino
+        return None
 
     def _connect_to_file(self) -> sqlite3.Connection:
         return _connect(f"{self.path.absolute().as_uri()}?mode=rw")

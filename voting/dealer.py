@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from math import comb
 from random import Random
 
 import numpy as np
@@ -29,7 +30,10 @@ class Deal:
 
 
 class Dealer:
-    """Call it with the database's lock held. Public votes have a tally of their own, so they cannot steer the panel."""
+    """Chooses comparisons. Call it with the database's lock held.
+
+    Public votes have a tally of their own, so they cannot steer the panel.
+    """
 
     def __init__(self, database: Database, uniform_share: float, random: np.random.Generator) -> None:
         self._database = database
@@ -43,27 +47,46 @@ class Dealer:
         return int(self._random.integers(2**62))
 
     def deal(self, voter: Voter, session: Session, place: int, pool: Pool) -> Deal | None:
+        """Choose the comparison for a place in a session. None if the voter has had all there is."""
         history = self._histories.of(voter)
         block, step = divmod(place, CHECK_EVERY)
         is_owed = voter.source == "panel" and not self._has_check(session, block)
         later_blocks = session.length // CHECK_EVERY - block - 1 if voter.source == "panel" else 0
-        planned = _planned_checks(voter, session, pool, history, later_blocks + is_owed)
+        planned = _planned_checks(voter, session.seed, pool, history, later_blocks + is_owed)
         check = planned[0] if planned and is_owed else None
         if check and step >= Random(f"{session.seed} {block}").randrange(CHECK_EVERY):
             return self._sided((check.winner, check.loser), check.id)
 
         # An ordinary comparison must not use up a check that this session has yet to ask.
         kept = {(check.winner, check.loser) for check in planned}
-        kept_tracks = set(chain.from_iterable(kept)) if voter.is_music else set()
+        kept_entries = set(chain.from_iterable(kept)) if voter.rules.reveals_models else set()
         pairer = self._pairer(voter, pool)
-        if pair := pairer.choose(History(history.pairs | kept, history.entries, history.barred | kept_tracks)):
+        if pair := pairer.choose(History(history.pairs | kept, history.entries, history.barred | kept_entries)):
             return self._sided(pair)
         if check:
             return self._sided((check.winner, check.loser), check.id)
         pair = pairer.choose(history) if kept else None
         return self._sided(pair) if pair else None
 
+    def pairs_left(self, voter: Voter, pool: Pool, most: int) -> int:
+        """Count the comparisons that the voter could still be dealt, up to `most`."""
+        history, left = self._histories.of(voter), 0
+        for rivals in pool.by_task.values():
+            if left >= most:
+                break
+            usable = {entry.id for entry in rivals} - history.barred
+            if voter.rules.reveals_models:
+                left += len(usable) // 2
+            else:
+                left += comb(len(usable), 2) - sum(a in usable and b in usable for a, b in history.pairs)
+        return min(left, most)
+
+    def checks_left(self, voter: Voter, pool: Pool, most: int) -> int:
+        """Count the checks that the voter could still be asked, up to `most`."""
+        return len(_planned_checks(voter, 0, pool, self._histories.of(voter), most))
+
     def tally(self, benchmark: str, source: str) -> Tally:
+        """The wins that steer the choice of pairs."""
         withdrawal = self._database.last_action("withdrawal")
         known = self._tallies.get((benchmark, source))
         if not known or known[0] != withdrawal:
@@ -104,15 +127,15 @@ class Dealer:
         return tally
 
 
-def _planned_checks(voter: Voter, session: Session, pool: Pool, history: History, count: int) -> list[Check]:
-    """The next `count` checks that this session can ask, in an order of its own."""
+def _planned_checks(voter: Voter, seed: int, pool: Pool, history: History, count: int) -> list[Check]:
+    """The next `count` checks that the voter can be asked, in an order that `seed` decides."""
     planned: list[Check] = []
-    tracks: set[int] = set()
-    for index in np.random.default_rng(session.seed).permutation(len(pool.checks)).tolist():
+    entries: set[int] = set()
+    for index in np.random.default_rng(seed).permutation(len(pool.checks)).tolist():
         if len(planned) == count:
             break
         pair = ((check := pool.checks[index]).winner, check.loser)
-        if history.allows(*pair) and not (voter.is_music and tracks.intersection(pair)):
+        if history.allows(*pair) and not (voter.rules.reveals_models and entries.intersection(pair)):
             planned.append(check)
-            tracks.update(pair)
+            entries.update(pair)
     return planned

@@ -25,7 +25,7 @@ class Histories:
         self._settled = lru_cache(_VOTERS_KEPT)(lambda rater: _Settled())
 
     def of(self, voter: Voter) -> History:
-        """One that was dealt ahead and dropped unseen does not count."""
+        """What a voter has been dealt, less the comparisons that were dropped before being shown."""
         settled = self._settled(voter.id)
         unsettled: set[Pair] = set()
         for row, a, b, state in self._database.rows(
@@ -40,7 +40,7 @@ class Histories:
                 settled.pairs.add((a, b))
                 settled.entries.update((a, b))
         pairs, entries = settled.pairs | unsettled, settled.entries.union(*unsettled)
-        if voter.is_music:  # A vote reveals who made both tracks.
+        if voter.rules.reveals_models:  # They know who made every entry that they have voted on.
             return History(pairs, entries, barred=entries)
         reported = self._database.rows("SELECT entry FROM reports WHERE rater = ?", voter.id)
         return History(pairs, entries, barred={entry for (entry,) in reported})

@@ -24,6 +24,7 @@ from voting.raters import Raters
 from voting.review import Review
 from voting.sessions import Sessions
 from voting.settings import CHECK_EVERY, PanelSettings
+from voting.studies import Studies
 from voting.withdrawals import Withdrawals
 
 
@@ -49,14 +50,28 @@ class Panel:
         self.store = RunStore(runs)
         if not self.store.root.is_dir():
             raise InputError(f"There is no runs folder at {runs}. Make entries first, or name the folder with --runs.")
-        self.database = database = Database(self.store.root / DATABASE, clock, read_only=read_only)
+        self.database = Database(self.store.root / DATABASE, clock, read_only=read_only)
+        self._random = np.random.default_rng(seed)
+        self._make_parts()
+
+    def take_in_restore(self) -> None:
+        """Go on from a backup, if another process has restored one."""
+        with self.database.lock:
+            if self.database.take_in_restore():
+                self._make_parts()
+
+    def _make_parts(self) -> None:
+        database = self.database
         self.catalog = Catalog(self.store, database)
         self.pools = Pools(database, self.catalog)
         self.review = Review(database, self.catalog, self.settings.giveaway_words)
         self.checks = Checks(database, self.pools)
         self.raters = Raters(database, self.settings.public)
-        self.dealer = Dealer(database, self.settings.uniform_share, np.random.default_rng(seed))
-        self.sessions = Sessions(database, self.catalog, self.pools, self.dealer, self.settings, self.gates)
+        self.dealer = Dealer(database, self.settings.uniform_share, self._random)
+        self.studies = Studies(database, self.raters)
+        self.sessions = Sessions(
+            database, self.catalog, self.pools, self.dealer, self.studies, self.settings, self.gates
+        )
         self.withdrawals = Withdrawals(database, self.raters)
 
     def __enter__(self) -> Self:
@@ -91,7 +106,7 @@ class Panel:
         return [row for row in self.withdrawals.voted_on(benchmark) if row["id"] not in fit]
 
     def warnings(self, benchmark: str, sessions: int | None = 1) -> list[str]:
-        """What staff should know before, and while, people sit `sessions` each. None is no limit."""
+        """What staff should know before, and while, people sit `sessions` each. None is a link's default."""
         pool = self.pools.get(benchmark)
         found = [
             f"The {benchmark} task {held.task} is out of voting, as its entries differ in {held.detail}. "
@@ -109,10 +124,10 @@ class Panel:
             found.append(
                 f"A {benchmark} session asks {wanted} checks, but only {len(pool.checks)} can be asked so far."
             )
-        elif (checked := len(pool.checks) // wanted) < (sessions or checked + 1):
+        elif (checked := len(pool.checks) // wanted) < (sessions or 0):
             found.append(
-                f"The {benchmark} check pairs last a panelist {counted(checked, 'session')}. Later ones go unchecked, "
-                f"and their votes count. Mark more, or invite with --sessions {checked}."
+                f"The {benchmark} check pairs last a panelist {counted(checked, 'session')}. Later ones are judged by "
+                "the earlier checks alone. Mark more, or leave out --sessions."
             )
         return found
 
@@ -128,7 +143,4 @@ def rejected_entries(runs: Path) -> dict[tuple[str, str, str, str], str]:
 
 def _gates(rating: RatingSettings) -> dict[str, int]:
     """Seconds for each side. A stricter [rating] raises them, so that no vote is wasted; nothing lowers them."""
-    published = RatingSettings()
-    scenes = max(published.min_seconds_3d, rating.min_seconds_3d)
-    music = max(published.min_seconds_music, rating.min_seconds_music)
-    return {benchmark: scenes if benchmark == "3d" else music for benchmark in BENCHMARKS}
+    return {name: max(row.min_seconds, getattr(rating, row.min_seconds_setting)) for name, row in BENCHMARKS.items()}

@@ -9,6 +9,7 @@ from random import Random
 
 from harness.store import RunStore
 from paragone_base import InputError
+from task_specs import BENCHMARKS
 from voting.panel import Panel
 from voting.raters import Voter
 from voting.sessions import Comparison, Side
@@ -53,7 +54,8 @@ def simulate_votes(
 def _mark_checks(panel: Panel, benchmark: str, elo: Mapping[str, float]) -> None:
     pool = panel.pools.get(benchmark)
     if not pool.checks:
-        pairs = sum(comb(len(rivals), 2) if benchmark == "3d" else len(rivals) // 2 for rivals in pool.by_task.values())
+        meets_once = BENCHMARKS[benchmark].reveals_models
+        pairs = sum(len(rivals) // 2 if meets_once else comb(len(rivals), 2) for rivals in pool.by_task.values())
         wanted = max(min(pairs, panel.settings.session_length) // CHECK_EVERY, pairs > 1)
         for rivals in list(pool.by_task.values())[:wanted]:
             worst, *_, best = sorted(rivals, key=lambda entry: elo[entry.model])

@@ -32,8 +32,9 @@ def serve(
     runs: RunsOption = DEFAULT_RUNS,
 ) -> None:
     """Run the pages for voters and staff."""
-    options = {"port": port, "host": host, "url": url, "scene_url": scene_url, "scene_port": scene_port}
-    with open_panel(runs, public=public, **options) as panel:
+    with open_panel(
+        runs, port=port, host=host, url=url, scene_url=scene_url, scene_port=scene_port, public=public
+    ) as panel:
         serve_panel(panel, "/staff")
 
 
@@ -43,7 +44,8 @@ def invite(
     count: Annotated[int, typer.Option(metavar="N", help="How many panelists.")] = 1,
     name: Annotated[str, typer.Option(metavar="TEXT", help="A note for staff. It is never exported.")] = "",
     sessions: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=10_000, help="Sessions for each.  [default: no limit]")
+        int | None,
+        typer.Option(metavar="N", min=1, max=10_000, help="Sessions for each.  [default: as the checks last]"),
     ] = None,
     port: PortOption = None,
     url: UrlOption = None,
@@ -54,7 +56,8 @@ def invite(
     with open_panel(runs, port=port, url=url) as panel:
         _warn(panel, benchmark, sessions)
         invitations = panel.raters.invite(benchmark, count, name=name, sessions=sessions)
-        rows = [{"rater": one.rater, "url": one.url(panel.settings.origin)} for one in invitations]
+        origin = _origin(panel, port, url)
+        rows = [{"rater": one.rater, "url": one.url(origin)} for one in invitations]
     if as_json:
         print_json(rows)
     else:
@@ -66,6 +69,10 @@ def prolific(
     benchmark: BenchmarkArgument,
     code: Annotated[str, typer.Option("--code", metavar="CODE", help="The study's completion code.")],
     places: Annotated[int, typer.Option(metavar="N", min=1, max=10**6, help="The most who can enter.")] = 1000,
+    signed: Annotated[bool, typer.Option("--signed", help="Let in only links that Prolific has signed.")] = False,
+    workspace: Annotated[
+        str | None, typer.Option(metavar="ID", help="The workspace that signs them.  [default: the first link's]")
+    ] = None,
     port: PortOption = None,
     url: UrlOption = None,
     runs: RunsOption = DEFAULT_RUNS,
@@ -74,8 +81,8 @@ def prolific(
     """Make the link for a study on Prolific."""
     with open_panel(runs, port=port, url=url) as panel:
         _warn(panel, benchmark)
-        study = panel.raters.add_study(benchmark, code, places)
-        row = {"study": study.id, "url": study.url(panel.settings.origin)}
+        study = panel.studies.add(benchmark, code, places, signed=signed, workspace=workspace)
+        row = {"study": study.id, "url": study.url(_origin(panel, port, url))}
     if as_json:
         print_json(row)
     else:
@@ -97,12 +104,16 @@ def raters(benchmark: AnyBenchmark = None, runs: RunsOption = DEFAULT_RUNS, as_j
         "name",
         "prolific_id",
         "votes",
+        "reports",
         "sessions_finished",
         "revoked",
         "withdrawn",
     ]
     cells = [["yes" if row[name] is True else row[name] or "-" for name in columns] for row in rows]
-    print_table(columns, cells, right=["votes", "sessions_finished"])
+    print_table(columns, cells, right=["votes", "reports", "sessions_finished"])
+    for row in rows:
+        if row["mostly_reports"]:
+            note(f"Warning: {row['rater']} did little but report. Reports: {row['reports']}. Votes: {row['votes']}.")
 
 
 @app.command()
@@ -223,6 +234,53 @@ def export(
         print_json({"path": str(out), "votes": votes})
     else:
         print_line(f"Votes written to {out}: {votes:,}.")
+
+
+@app.command()
+def backup(
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="A new file.  [default: in RUNS/panel/backups]")
+    ] = None,
+    runs: RunsOption = DEFAULT_RUNS,
+    as_json: JsonOption = False,
+) -> None:
+    """Copy the votes, links and review to one file, even while serving."""
+    from voting.backups import back_up
+
+    made = back_up(runs, out)
+    if as_json:
+        print_json({"path": str(made.path), "votes": made.votes})
+    else:
+        print_line(f"Votes backed up to {made.path}: {made.votes:,}.")
+
+
+@app.command()
+def restore(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="By default the newest backup, if the database is damaged.")
+    ] = None,
+    runs: RunsOption = DEFAULT_RUNS,
+    as_json: JsonOption = False,
+) -> None:
+    """Go back to a backup, even while serving. What it replaces is kept."""
+    from voting import backups
+
+    done = backups.restore(runs, file)
+    if done.votes_left_behind:
+        note(f"Warning: votes that the backup lacks: {done.votes_left_behind:,}. They are only in {done.replaced}.")
+    if as_json:
+        print_json({name: str(value) if isinstance(value, Path) else value for name, value in asdict(done).items()})
+        return
+    print_line(f"Votes restored from {done.backup}: {done.votes:,}.")
+    if done.replaced:
+        print_line(f"The earlier database is kept at {done.replaced}")
+
+
+def _origin(panel: "Panel", port: int | None, url: str | None) -> str:
+    """The address for a new link: that of the options, or else of the running server, or else of the settings."""
+    from voting.address import running_origin
+
+    return (port is None and url is None and running_origin(panel.store.root)) or panel.settings.origin
 
 
 def _warn(panel: "Panel", benchmark: str, sessions: int | None = 1) -> None:

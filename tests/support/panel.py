@@ -30,11 +30,14 @@ SECRET = "a-staff-secret-for-tests"
 START = 1_800_000_000
 
 
-def scene(rank=0, script=""):
+DRAW = 'document.querySelector("canvas").getContext("webgl").drawArrays(0, 0, 0);'
+
+
+def scene(rank=0, script="", first=DRAW):
     """It draws once with WebGL, and shows its rank as a row of stars."""
     return f"""<!doctype html><title>Scene</title><body style="margin: 0; background: #235; color: white">
         <h1 id="stars">{"★" * (len(MODELS) - rank)}</h1><canvas width="200" height="100"></canvas>
-        <script>document.querySelector("canvas").getContext("webgl").drawArrays(0, 0, 0); {script}</script>""".encode()
+        <script>{first} {script}</script>""".encode()
 
 
 @cache
@@ -101,6 +104,11 @@ def cast(panel, voter, comparison, rightly=True):
     panel.database.clock.advance(2 * gate)
     winner = "a" if (better_side(panel, comparison.id) == "a") == rightly else "b"
     return panel.sessions.vote(voter, comparison.id, winner, gate, gate)
+
+
+def report(panel, voter, comparison, side="a", note=""):
+    panel.database.clock.advance(panel.gates[voter.benchmark])
+    panel.sessions.report(voter, comparison.id, side, note)
 
 
 def sit(panel, voter, rightly=True):

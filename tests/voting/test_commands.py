@@ -42,14 +42,19 @@ def test_an_acknowledged_vote_survives_sigkill_on_a_host_with_only_a_copy_of_the
     ballot = {"comparison": comparison.id, "winner": "a", "seconds_a": 10, "seconds_b": 10}
     bare = {"cwd": tmp_path / "host", "env": os.environ | {"PATH": ""}}
 
+    def invited():
+        return json.loads(paragone("panel", "invite", "vocal", "--json", **bare).stdout)[0]["url"]
+
     with serving_command("panel", "serve", "--port", 0, **bare) as (process, staff_link):
         address = urlsplit(staff_link)
         assert address.hostname == "127.0.0.1"
+        assert invited().startswith(f"http://{address.netloc}/vote/")
         with client_for(f"http://{address.netloc}") as client:
             assert client.post("/staff/sign-in", json={"secret": address.fragment}).status_code == 200
             assert client.post(f"{invitation.url()}/vote", json=ballot).status_code == 200
             process.kill()
 
+    assert invited().startswith("http://127.0.0.1:8765/")  # A killed server's address is not used.
     with serving_command("review", "--port", 0, **bare) as (process, staff_link):
         with client_for(f"http://{urlsplit(staff_link).netloc}") as client:
             following = client.post(f"{invitation.url()}/next", json={}).json()["comparison"]

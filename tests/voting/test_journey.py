@@ -61,8 +61,8 @@ def test_review_vote_close_export_and_rate(browser, runs, benchmark, tasks):
                 hurry(page)
                 page.goto(invitation["url"])
                 page.get_by_role("button", name="Start").click()
-                for place in range(tasks if is_music else 3 * tasks):
-                    expect(page.locator("#place")).to_have_text(f"Comparison {place + 1} of 8")
+                for place in range(length := tasks if is_music else 3 * tasks):
+                    expect(page.locator("#place")).to_have_text(f"Comparison {place + 1} of {length}")
                     expect(page.get_by_role("button", name="A is better")).to_be_disabled()
                     quality = {side: (quality_of_track if is_music else quality_of_scene)(page, side) for side in "AB"}
                     assert "vendor/" not in page.content()

@@ -8,7 +8,20 @@ import pytest
 from playwright.sync_api import expect
 
 from task_specs import Submissions
-from tests.support.panel import MODELS, SECRET, FastClock, add_entries, add_entry, hurry, open_panel, scene, serving
+from tests.support.browser import PHONE, opened_page
+from tests.support.panel import (
+    DRAW,
+    MODELS,
+    SECRET,
+    FastClock,
+    add_entries,
+    add_entry,
+    hurry,
+    open_panel,
+    scene,
+    serving,
+    sit,
+)
 
 HIDE = """hidden => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
@@ -29,10 +42,12 @@ def begin(page, site, benchmark="3d"):
     expect(page.locator("#place")).to_contain_text("Comparison 1")
 
 
-def add_scenes(runs, script="", tasks=1, files=None, **fields):
+def add_scenes(runs, script="", tasks=1, files=None, first=DRAW, **fields):
     for model in MODELS[:2]:
         for number in range(tasks):
-            add_entry(runs, "3d", model, f"task-{number}", {"index.html": scene(0, script), **(files or {})}, **fields)
+            add_entry(
+                runs, "3d", model, f"task-{number}", {"index.html": scene(0, script, first), **(files or {})}, **fields
+            )
 
 
 def live_scene(page):
@@ -146,8 +161,10 @@ def test_a_scene_that_hangs_stops_its_clock_and_can_be_reported(page, site, runs
     assert counted(page) == before
     page.get_by_role("button", name="This one is broken").click()
     page.get_by_label("What went wrong").fill("It froze")
+    expect(page.get_by_role("button", name="Send report")).to_be_enabled()
     with page.expect_response("**/next"):
         page.get_by_role("button", name="Send report").press("Enter")
+    expect(page.get_by_text("Your report on scene A is sent")).to_be_visible()
     assert live_scene(page).inner_text("#stars") == "★★★★"
     reported = site.panel.review.standings()[0]
     assert [report["note"] for report in site.panel.review.reports(reported.entry)] == ["It froze"]
@@ -223,6 +240,134 @@ def test_only_what_is_heard_counts_and_a_vote_outlasts_a_lost_answer(page, site,
     assert page.errors == []
 
 
+def show_both(page, label="Scene"):
+    for side in "AB":
+        page.get_by_role("button", name=f"{label} {side}").click()
+        expect(page.locator(f"#left-{side.lower()}")).to_have_text("Done")
+
+
+def test_time_counts_only_while_a_scene_has_drawn_and_its_frame_rate_is_stored(page, site, runs):
+    script = """gl = document.querySelector("canvas").getContext("webgl");
+                draw = () => { gl.clear(gl.COLOR_BUFFER_BIT); gl.drawArrays(0, 0, 0) }"""
+    add_scenes(runs, script, first="")
+    hurry(page)
+    begin(page, site)
+    expect(page.get_by_text("Nothing is drawn yet")).to_be_visible()
+    page.frames[1].click("h1")
+    let_pass(page, 300)
+    assert counted(page) == [0, 0]
+    page.frames[1].evaluate("setInterval(draw, 200)")
+    page.wait_for_function("() => JSON.parse(sessionStorage.getItem(location.pathname)).framesSeconds[0] > 2")
+    live_scene(page).evaluate("gl.getExtension('WEBGL_lose_context').loseContext()")
+    expect(page.get_by_text("Nothing is drawn yet")).to_be_visible()
+    page.get_by_role("button", name="Scene B").click()
+    expect(page.get_by_text("Nothing is drawn yet")).to_be_visible()
+    page.frames[1].evaluate("draw()")
+    page.get_by_role("button", name="B is better").click()
+    expect(page.get_by_text("Your vote for scene B is saved")).to_be_visible()
+    fps_a, fps_b = site.panel.database.row("SELECT fps_a, fps_b FROM comparisons WHERE state = 'voted'")
+    assert 2 < fps_a < 6
+    assert not fps_b
+
+
+@pytest.mark.parametrize("load", ["fetch('part.png')", "new Image().src = 'part.png'"])
+def test_a_file_that_failed_to_arrive_is_fetched_again_before_time_counts(page, site, runs, load):
+    add_scenes(runs, load, files={"part.png": b"part"})
+    statuses = []
+    page.route("**/part.png", lambda route: route.abort(), times=1)
+    page.on("response", lambda response: response.url.endswith("part.png") and statuses.append(response.url))
+    begin(page, site)
+    assert live_scene(page).url + "part.png" in statuses
+
+
+def test_a_scene_that_hangs_at_once_is_not_taken_for_an_outage(page, site, runs):
+    add_scenes(runs, first="for (;;);")
+    begin(page, site)
+    expect(page.get_by_text("This scene is not responding")).to_be_visible()
+    assert counted(page) == [0, 0]
+
+
+def test_a_device_without_webgl_is_turned_away_and_takes_no_place(page, site, runs):
+    add_scenes(runs)
+    site.panel.review.approve_all()
+    study = site.panel.studies.add("3d", "C0DE", places=1)
+    page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+    with page.expect_response("**/unfit-device"):
+        page.goto(f"{site.origin}/prolific/{study.token}?PROLIFIC_PID=first")
+    expect(page.get_by_role("heading", name="this device cannot play the scenes")).to_be_visible()
+    expect(page.get_by_role("button", name="Start")).to_be_hidden()
+    assert site.panel.studies.enter(study.token, {"PROLIFIC_PID": "second"}, site.origin)
+
+
+def test_a_report_names_the_track_that_did_not_load_and_needs_a_real_try(page, site, runs):
+    add_entries(runs, "vocal", models=2, tasks=1, playable=True)
+    site.panel.review.approve_all()
+    (invitation,) = site.panel.raters.invite("vocal")
+    comparison = site.panel.sessions.current(site.panel.raters.identify(invitation.token), begin=True)
+    is_down = True
+    page.route(f"**/{comparison.media[1]}", lambda route: route.abort() if is_down else route.fulfill(body="noise"))
+    hurry(page)
+    page.goto(invitation.url(site.origin))
+    expect(page.get_by_text("No connection. Trying again")).to_be_visible()
+    page.get_by_role("button", name="Play track A").click()
+    page.get_by_role("button", name="This one is broken").click()
+    expect(page.get_by_role("radio", name="Track B")).to_be_checked()
+    let_pass(page, 20)
+    expect(page.get_by_role("button", name="Send report")).to_be_disabled()
+    is_down = False
+    page.get_by_role("button", name="Send report").click()
+    expect(page.get_by_text("Your report on track B is sent")).to_be_visible()
+
+
+def test_a_voter_is_told_what_became_of_each_vote(browser, site, runs):
+    add_entries(runs, "vocal", models=2, tasks=3, playable=True)
+    with opened_page(browser, {"width": 390, "height": 420}) as page:
+        other = page.context.new_page()
+        hurry(page.context)
+        begin(page, site, "vocal")
+        show_both(page, "Play track")
+        # The second tab's storage is blocked, as in a browser that refuses cookies.
+        other.add_init_script("Object.defineProperty(window, 'sessionStorage', {get() { throw Error('denied') }})")
+        other.goto(page.url)
+        show_both(other, "Play track")
+
+        page.route("**/vote", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
+        page.get_by_role("button", name="A is better").click()
+        expect(page.get_by_text("Your vote is not saved yet")).to_be_in_viewport(ratio=1)
+        assert page.evaluate("scrollY") > 0
+        address = page.url
+        page.goto("about:blank")
+        page.unroute("**/vote")
+        page.goto(address)
+        expect(page.get_by_text("Your vote for track A is saved")).to_be_visible()
+        page.reload()
+        expect(page.locator("#picked-a")).to_be_visible()
+        expect(page.locator("#model-b")).to_contain_text("vendor/")
+
+        other.get_by_role("button", name="B is better").click()
+        expect(other.get_by_text("This vote was not counted. You already voted for track A")).to_be_visible()
+
+        page.get_by_role("button", name="Continue").click()
+        expect(page.locator("#place")).to_have_text("Comparison 2 of 3")
+        show_both(page, "Play track")
+        site.panel.sessions.set_closed("vocal", True)
+        page.get_by_role("button", name="A is better").click()
+        expect(page.get_by_text("Your vote was not counted. Voting has closed.")).to_be_visible()
+        assert [row["votes"] for row in site.panel.raters.listing()] == [1]
+        assert page.errors == []
+
+
+def test_the_personal_board_fits_a_small_phone(browser, site, runs):
+    add_entries(runs, "vocal", models=4, tasks=16)
+    site.panel.review.approve_all()
+    (invitation,) = site.panel.raters.invite("vocal")
+    with open_panel(runs) as panel:
+        sit(panel, panel.raters.identify(invitation.token))
+    with opened_page(browser, PHONE | {"width": 320}) as page:
+        page.goto(f"{invitation.url(site.origin)}/board")
+        assert page.get_by_role("region", name="Ratings").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
 def test_staff_reject_an_entry_and_approve_a_prompt_from_the_public_by_keyboard(page, site, runs):
     add_entries(runs, "vocal", models=2, tasks=1)
     site.panel.review.approve_all()
@@ -230,7 +375,7 @@ def test_staff_reject_an_entry_and_approve_a_prompt_from_the_public_by_keyboard(
     page.get_by_role("button", name="Vote on Vocal").click()
     page.get_by_role("button", name="Submit a prompt").click()
     page.get_by_label("Describe the music").fill("A slow waltz about the last tram of the night")
-    page.get_by_role("button", name="Submit", exact=True).click()
+    page.get_by_role("button", name="Submit", exact=True).dblclick()
     expect(page.get_by_text("waiting for review")).to_be_visible()
 
     add_entry(runs, "3d", MODELS[0], "cube", {"index.html": scene(0, "// made by Claude")})

@@ -125,6 +125,7 @@ def test_a_report_from_a_voter_who_still_had_it_open_does_not_reopen_a_rejected_
     sit(panel, new_voter(panel))
     comparison = panel.sessions.current(voter := new_voter(panel), begin=True)
     panel.review.reject(rejected := entries_of(panel, comparison.id)[0], "Names its model")
+    panel.database.clock.advance(30)
     panel.sessions.report(voter, comparison.id, "a")
     assert [row["id"] for row in panel.departed("3d")] == [rejected.id]
     assert states(panel)[rejected.model, rejected.task] == "rejected"
@@ -134,8 +135,8 @@ def test_staff_are_warned_of_links_that_outlast_the_check_pairs(make_panel):
     panel = make_panel(tasks=5, session_length=8)
     mark_checks(panel, "3d", 5)
     assert panel.warnings("3d", sessions=2) == []
-    for sessions in (3, None):
-        assert "--sessions 2" in panel.warnings("3d", sessions)[0]
+    assert panel.warnings("3d", sessions=None) == []
+    assert "last a panelist 2 sessions" in panel.warnings("3d", sessions=3)[0]
 
 
 def test_a_rejected_entry_is_not_eligible_until_it_is_made_again(make_panel, runs):

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.panel import MODELS, add_entries, cast, entries_of, mark_checks, new_voter, sit
+from tests.support.panel import MODELS, add_entries, cast, entries_of, mark_checks, new_voter, report, sit
 from voting.errors import Refused
 from voting.export import COLUMNS, read_votes
 from voting.sessions import Pause
@@ -33,7 +33,7 @@ def test_a_session_is_32_comparisons_with_one_check_at_a_random_place_in_each_fo
 def test_nobody_gets_a_pair_twice_and_every_pair_is_reached(make_panel):
     panel = make_panel(models=4, tasks=7)
     mark_checks(panel, "3d", 3)
-    voter = new_voter(panel)
+    voter = new_voter(panel, sessions=3)
     pairs = [frozenset(entries_of(panel, one.id)) for one in sit(panel, voter) + sit(panel, voter)]
     assert len(pairs) == len(set(pairs)) == 6 * 7
     assert all(len({entry.task for entry in pair}) == 1 and len(pair) == 2 for pair in pairs)
@@ -96,7 +96,9 @@ def test_a_repeated_vote_counts_once_even_after_close_and_nobody_votes_for_anoth
     assert refusal(cast, panel, other, comparison) == "moved_on"
     receipt = cast(panel, voter, comparison)
     panel.sessions.set_closed("3d", True)
-    assert cast(panel, voter, comparison, rightly=False) == receipt
+    again, other_way = cast(panel, voter, comparison), cast(panel, voter, comparison, rightly=False)
+    assert again == other_way == receipt
+    assert (again.counted, other_way.counted) == (True, False)
     assert refusal(cast, panel, other, unfinished) == "closed"
     assert panel.sessions.current(other, begin=True).reason == "closed"
     assert len(exported(panel)) == 1
@@ -109,8 +111,11 @@ def test_a_broken_entry_goes_to_review_casts_no_vote_and_is_not_dealt_to_that_vo
     voter = new_voter(panel)
     comparison = panel.sessions.current(voter, begin=True)
     broken = entries_of(panel, comparison.id)[1]
+    panel.database.clock.advance(29)
+    assert refusal(panel.sessions.report, voter, comparison.id, "b") == "too_soon"
     for _ in range(2):
-        panel.sessions.report(voter, comparison.id, "b", "Black screen")
+        report(panel, voter, comparison, "b", "Black screen")
+    assert refusal(report, panel, voter, comparison, "a") == "moved_on"
     assert refusal(cast, panel, voter, comparison) == "moved_on"
     assert exported(panel) == []
     assert (panel.review.standings()[0].entry, panel.review.standings()[0].state) == (broken, "reported")
@@ -128,10 +133,10 @@ def test_reports_cannot_be_used_to_skip_checks(make_panel):
     is_check = "SELECT quality_check FROM comparisons WHERE id = ?"
     while not panel.database.value(is_check, (turn := panel.sessions.current(voter, begin=True)).id):
         cast(panel, voter, turn)
-    panel.sessions.report(voter, turn.id, "a")
+    report(panel, voter, turn)
     turn = panel.sessions.current(voter)
     assert panel.database.value(is_check, turn.id)
-    panel.sessions.report(voter, turn.id, "a")
+    report(panel, voter, turn)
     assert panel.sessions.current(voter).reason == "reports"
 
 
@@ -155,6 +160,53 @@ def test_a_link_has_only_its_sessions_and_an_empty_pool_uses_none(make_panel, ru
     panel.review.approve_all()
     assert len(sit(panel, voter)) == 4
     assert panel.sessions.current(voter, begin=True) == Pause("complete", False, 4, None)
+
+
+@pytest.mark.parametrize("benchmark", ["3d", "vocal"])
+@pytest.mark.parametrize(("checks", "sessions"), [(1, 1), (2, 1), (3, 1), (4, 2), (7, 3)])
+def test_by_default_a_link_gives_the_sessions_that_the_checks_can_vouch_for(make_panel, benchmark, checks, sessions):
+    panel = make_panel(benchmark, models=4, tasks=24, session_length=8)
+    mark_checks(panel, benchmark, checks)
+    voter = new_voter(panel, benchmark)
+    assert [len(sit(panel, voter)) for _ in range(sessions + 1)] == [8] * sessions + [0]
+    assert panel.sessions.current(voter) == Pause("complete", False, 8 * sessions, None)
+    assert len({vote["session"] for vote in exported(panel) if vote["check_answer"]}) == sessions
+    asked_for = new_voter(panel, benchmark, sessions=4)
+    assert all(sit(panel, asked_for) for _ in range(4))
+
+
+def test_a_link_has_no_limit_until_there_are_checks_and_more_checks_extend_it(make_panel):
+    panel = make_panel(models=4, tasks=24, session_length=4)
+    voter = new_voter(panel)
+    assert all(sit(panel, voter) for _ in range(3))
+    mark_checks(panel, "3d", 1)
+    assert sit(panel, voter)
+    assert not sit(panel, voter)
+    mark_checks(panel, "3d", 8)
+    assert sit(panel, voter)
+
+
+@pytest.mark.parametrize(("benchmark", "models", "length"), [("3d", 3, 15), ("vocal", 3, 5), ("vocal", 4, 10)])
+def test_the_stated_length_is_what_this_voter_gets(make_panel, benchmark, models, length):
+    panel = make_panel(benchmark, models=models, tasks=5)
+    mark_checks(panel, benchmark, 2)
+    voter = new_voter(panel, benchmark)
+    assert panel.sessions.comparisons_left(voter, 32) == length
+    assert [one.length for one in sit(panel, voter)] == [length] * length
+    assert panel.sessions.comparisons_left(voter, 32) == 0
+
+
+def test_a_retired_check_judges_nobody_whether_dealt_ahead_or_on_screen(make_panel):
+    panel = make_panel(models=4, tasks=12, session_length=4)
+    mark_checks(panel, "3d", 1)
+    voters = [new_voter(panel) for _ in range(12)]
+    for voter in voters:
+        panel.sessions.current(voter, begin=True)
+    dealt = panel.database.rows("SELECT shown_at IS NULL FROM comparisons WHERE quality_check NOTNULL")
+    assert {is_ahead for (is_ahead,) in dealt} == {0, 1}
+    panel.checks.retire(panel.pools.get("3d").checks[0].id)
+    assert all(len(sit(panel, voter, rightly=False)) == 4 for voter in voters)
+    assert {vote["check_answer"] for vote in exported(panel)} == {None}
 
 
 def test_public_votes_have_no_checks_and_do_not_steer_the_panel(make_panel):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from harness.checker.verdict import VERDICT_FILE, Verdict
-from paragone_base import InputError
+from paragone_base import InputError, MachineError
 from rating import rate
 from task_specs import Submissions
 from tests.support.panel import (
@@ -20,6 +20,7 @@ from tests.support.panel import (
     mark_checks,
     new_voter,
     open_panel,
+    report,
     serving,
     sit,
 )
@@ -105,7 +106,8 @@ def test_votes_sent_at_once_count_once_and_bad_ones_are_explained(start, tmp_pat
     ballot = ballot_for(panel, next_turn(client, link)["comparison"])
     for change in [{"winner": "tie"}, {"seconds_a": "NaN"}, {"seconds_b": -1}, {"comparison": 7}]:
         reply = client.post(f"{link}/vote", json=ballot | change)
-        assert (reply.status_code, reply.json()["message"].partition(":")[0]) == (400, *change)
+        assert reply.status_code == 400
+        assert reply.json()["message"].startswith(f"The value of “{next(iter(change)).replace('_', ' ')}” ")
     for body, status in [(b"{", 400), (b"[" * 9000, 400), (b'{"comparison": "\\ud800"}', 400), (b" " * 20_000, 413)]:
         assert (
             client.post(f"{link}/vote", content=body, headers={"Content-Type": "application/json"}).status_code
@@ -119,7 +121,7 @@ def test_votes_sent_at_once_count_once_and_bad_ones_are_explained(start, tmp_pat
 def test_staff_pages_need_the_secret_and_show_text_as_text(start):
     panel, client = start()
     voter = new_voter(panel, name="<img src=x>")
-    panel.sessions.report(voter, panel.sessions.current(voter, begin=True).id, "a", "<img src=x>")
+    report(panel, voter, panel.sessions.current(voter, begin=True), "a", "<img src=x>")
     sit(panel, voter)
     Submissions(panel.store.root).submit("vocal", ["A song about <img src=x> and other tags"])
     assert client.post("/staff/sign-in", json={"secret": "wrong"}).status_code == 401
@@ -155,7 +157,7 @@ def test_review_shows_the_checkers_findings_even_if_they_are_damaged(start, runs
 def test_the_dashboard_counts_sessions_and_staff_withdraw_and_revoke(start):
     panel, client = start(session_length=8)
     mark_checks(panel, "3d", 2)
-    (invitation,) = panel.raters.invite("3d")
+    (invitation,) = panel.raters.invite("3d", sessions=2)
     sit(panel, panel.raters.identify(invitation.token))
     sit(panel, new_voter(panel), rightly=False)
     sign_in(client)
@@ -235,8 +237,10 @@ def test_the_public_come_back_as_themselves_and_submit_prompts_for_review(start)
     assert [client.post(f"{link}/prompt", json=one).status_code for one in ({"text": "Hi"}, prompt, prompt)] == [
         400,
         200,
-        400,
+        200,
     ]
+    other = panel.raters.join_public("vocal").url()
+    assert client.post(f"{other}/prompt", json=prompt).json()["message"] == "We already have that prompt."
     submissions = Submissions(panel.store.root)
     (waiting,) = submissions.pending("vocal")
     sign_in(client)
@@ -262,31 +266,40 @@ def test_a_personal_board_unlocks_warns_and_hides_which_votes_were_checks(start)
     sit(panel, voter, rightly=False)
     text = client.get(board, params={"genre": "Pop"}).text
     assert re.findall(r'<th scope="row">(.*?)<', text) == [MODELS[1], MODELS[0]]
-    assert "your 32 votes" in text
+    assert "your 32 Pop votes" in text
     assert "Confidence is low" in text
     assert '<option value="Pop" selected>' in text
     assert client.get(f"{panel.raters.invite('3d')[0].url()}/board").status_code == 404
 
 
-def test_a_prolific_participant_who_fails_the_checks_still_leaves_with_the_code(start, tmp_path):
-    panel, client = start(session_length=4)
-    mark_checks(panel, "3d", 1)
-    template = panel.raters.add_study("3d", "C0DE42", places=1).url("")
+def test_a_personal_board_promises_only_what_this_voter_can_reach_and_counts_each_genre(start, runs):
+    for model in MODELS[:2]:
+        for number in range(3):
+            add_entry(
+                runs, "vocal", model, f"jazz-{number}", {"track.mp3": f"{model}{number}".encode()}, category="Jazz"
+            )
+    panel, client = start("vocal", models=2, tasks=29, session_length=16)
+    short, long = (panel.raters.invite("vocal", sessions=sessions)[0] for sessions in (1, 2))
+    assert "Your link has only 16 more" in client.get(f"{short.url()}/board").text
+    assert "unlocks at 30" in client.get(f"{long.url()}/board").text
+    for _ in range(2):
+        sit(panel, panel.raters.identify(long.token))
+    assert "by your 3 Jazz votes alone" in client.get(f"{long.url()}/board?genre=Jazz").text
+    assert "by your 32 votes alone" in client.get(f"{long.url()}/board").text
 
-    def enter(participant):
-        return client.get(re.sub(r"\{\{%\w+%\}\}", participant, template))
 
-    assert client.get(template).status_code == 400
-    link = enter("5f1a2b3c").headers["location"]
-    assert enter("5f1a2b3c").headers["location"] == link
-    assert "full" in enter("77aa").text
-    assert "C0DE42" not in client.get(link).text + client.post(f"{link}/next", json={}).text
-    while comparison := (turn := next_turn(client, link)).get("comparison"):
-        client.post(f"{link}/vote", json=ballot_for(panel, comparison, rightly=False))
-    assert turn["pause"]["completion_url"] == "https://app.prolific.com/submissions/complete?cc=C0DE42"
-    assert panel.raters.listing()[0]["prolific_submission"] == "5f1a2b3c"
-    assert panel.export(tmp_path / "votes.csv") == 4
-    assert "5f1a2b3c" not in (tmp_path / "votes.csv").read_text()
+@pytest.mark.parametrize("error", [OSError(28, "No space left on device"), MachineError("disk is full"), KeyError()])
+def test_staff_get_a_sentence_for_a_storage_fault(start, monkeypatch, error):
+    panel, client = start()
+
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(panel.raters, "revoke", fail)
+    sign_in(client)
+    reply = client.post("/staff/revoke", json={"rater": "r1"})
+    assert reply.status_code == 503
+    assert reply.json()["message"].startswith("The panel could not do that just now. Its disk may be full")
 
 
 def test_behind_a_proxy_it_uses_the_two_public_names(runs):

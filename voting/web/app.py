@@ -1,6 +1,10 @@
+"""Puts the routes together, and turns every failure into a sentence that a page can show."""
+
+from collections.abc import Mapping
 from http import HTTPStatus
 from importlib.resources import files
 from pathlib import PurePath
+from typing import Any
 
 import structlog
 from fastapi import FastAPI, Request
@@ -10,8 +14,9 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from paragone_base import ParagoneError
+from paragone_base import InputError, ParagoneError
 from paragone_base.theme import theme_css
+from voting.database_file import DamagedDatabase
 from voting.errors import Refused
 from voting.web.entrance import entrance_routes
 from voting.web.guard import Guard, refusal
@@ -40,20 +45,26 @@ def create_app(site: Site) -> ASGIApp:
             raise HTTPException(HTTPStatus.NOT_FOUND)
         return Response(static[name], headers={"Cache-Control": "max-age=60"}, media_type=_TYPES[PurePath(name).suffix])
 
+    @app.exception_handler(Exception)
+    @app.exception_handler(OSError)
     @app.exception_handler(ParagoneError)
-    async def refuse(request: Request, error: ParagoneError) -> Response:
-        if not isinstance(error, Refused) and not (request.url.path.startswith("/staff") and is_staff(site, request)):
-            # Its message may hold a path, and a path may hold a model's name.
-            structlog.get_logger().error("request failed", cause=str(error))
-            message = "The panel could not do that just now. Try again."
-            error = Refused("unavailable", message, HTTPStatus.SERVICE_UNAVAILABLE)
-        return refusal(site, request, error)
+    async def refuse(request: Request, error: Exception) -> Response:
+        if isinstance(error, Refused):
+            return refusal(site, request, error)
+        is_for_staff = request.url.path.startswith("/staff") and is_staff(site, request)
+        if is_for_staff and isinstance(error, InputError) and not isinstance(error, DamagedDatabase):
+            return refusal(site, request, Refused("refused", str(error), HTTPStatus.BAD_REQUEST))
+        # Its message may hold a path, and a path may hold a model's name.
+        structlog.get_logger().error("request failed", cause=str(error))
+        advice = (
+            "Its disk may be full or its files damaged: the server's log says why." if is_for_staff else "Try again."
+        )
+        message = f"The panel could not do that just now. {advice}"
+        return refusal(site, request, Refused("unavailable", message, HTTPStatus.SERVICE_UNAVAILABLE))
 
     @app.exception_handler(RequestValidationError)
     async def refuse_form(request: Request, error: RequestValidationError) -> Response:
-        problem = error.errors()[0]
-        message = f"{(problem['loc'] or ['body'])[-1]}: {problem['msg']}."
-        return refusal(site, request, Refused("bad_request", message, HTTPStatus.BAD_REQUEST))
+        return refusal(site, request, Refused("bad_request", _in_words(error.errors()[0]), HTTPStatus.BAD_REQUEST))
 
     @app.exception_handler(ClientDisconnect)
     async def let_go(request: Request, error: ClientDisconnect) -> Response:
@@ -66,3 +77,17 @@ def create_app(site: Site) -> ASGIApp:
         return refusal(site, request, Refused("no_route", message, status))
 
     return Guard(app, site)
+
+
+def _in_words(problem: Mapping[str, Any]) -> str:
+    """Word one of pydantic's errors for the person who filled in the form."""
+    name = next((part.replace("_", " ") for part in reversed(problem["loc"]) if isinstance(part, str)), "body")
+    subject = "What this page sent" if name == "body" else f"The value of “{name}”"
+    match problem.get("ctx", {}):
+        case {"max_length": most}:
+            return f"{subject} can have at most {most:,} characters. Shorten it."
+        case {"ge": least}:
+            return f"{subject} must be at least {least:g}."
+        case {"le": most}:
+            return f"{subject} must be at most {most:g}."
+    return f"{subject} is not one that the panel can use. Check it, or reload the page."

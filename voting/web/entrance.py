@@ -43,7 +43,7 @@ def entrance_routes(site: Site) -> APIRouter:
     @router.get("/prolific/{token}")
     def enter_study(request: Request, token: str) -> Response:
         site.limits.study_entries.spend(address_of(request))
-        ids = (request.query_params.get(name, "").strip() for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
-        return RedirectResponse(panel.raters.join_study(token, *ids).url(), HTTPStatus.SEE_OTHER)
+        invitation = panel.studies.enter(token, request.query_params, site.origin)
+        return RedirectResponse(invitation.url(), HTTPStatus.SEE_OTHER)
 
     return router

@@ -7,7 +7,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from paragone_base import InputError, ParagoneError
 from sandboxes.inside.scene_server import framing_policy
 from voting.errors import Refused
 from voting.settings import host_name
@@ -17,11 +16,8 @@ from voting.web.site import Site
 MOST_BODY_BYTES = 16_384
 
 
-def refusal(site: Site, request: Request, error: ParagoneError) -> Response:
+def refusal(site: Site, request: Request, error: Refused) -> Response:
     """JSON for a script's post, and a page for a person."""
-    if not isinstance(error, Refused):
-        status = HTTPStatus.BAD_REQUEST if isinstance(error, InputError) else HTTPStatus.SERVICE_UNAVAILABLE
-        error = Refused("refused", str(error), status)
     if request.method == "POST":
         response: Response = JSONResponse({"code": error.code, "message": str(error)}, error.status)
     else:

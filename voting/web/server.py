@@ -6,7 +6,7 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import structlog
@@ -15,14 +15,18 @@ import uvicorn
 from paragone_base import InputError, MachineError, ParagoneError
 from sandboxes.inside.scene_server import SceneServer
 from task_specs import BENCHMARKS
+from voting.address import announcing
+from voting.backups import BACKUP_SECONDS, AutomaticBackups
 from voting.panel import Panel
 from voting.settings import host_name
 from voting.web.app import create_app
+from voting.web.players import player_of
 from voting.web.site import Site
 
 SHORTEST_SECRET = 16
 
 _RESCAN_SECONDS = 60
+_NO_BACKUP = "cannot back up the votes"
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
 
@@ -67,7 +71,8 @@ def listening(panel: Panel, staff_secret: str | None = None) -> Iterator[Server]
         site = Site(panel, listener.getsockname()[1], staff_secret or secrets.token_urlsafe(24))
         origin = site.origin
         is_local = host_name(origin) in _LOOPBACK_NAMES
-        if not is_local and not settings.scene_url and "3d" in panel.benchmarks:
+        has_scenes = any(player_of(name).needs_scene_host for name in panel.benchmarks)
+        if has_scenes and not is_local and not settings.scene_url:
             raise InputError(f"Voters at {origin} need a second host name for the scenes. Give it with --scene-url.")
 
         scenes = stack.enter_context(_scene_server(site))
@@ -76,6 +81,7 @@ def listening(panel: Panel, staff_secret: str | None = None) -> Iterator[Server]
         for benchmark in BENCHMARKS:  # So that the first voter does not wait for it.
             panel.pools.get(benchmark)
             panel.dealer.tally(benchmark, "panel")
+        stack.enter_context(announcing(panel.store.root, site.port, origin))
         stack.enter_context(_watching(panel))
         yield Server(site, listener)
 
@@ -105,23 +111,38 @@ def _explaining(host: str, port: int, option: str) -> Iterator[None]:
 
 @contextmanager
 def _watching(panel: Panel) -> Iterator[None]:
-    """Take in what other processes do to the runs folder."""
+    """Take in what other processes do to the runs folder, and keep backups."""
     stop = threading.Event()
+    backups = AutomaticBackups(panel.store.root, time.time)
+    scanned = time.monotonic()
 
-    def watch() -> None:
-        scanned = time.monotonic()
-        while not stop.wait(1):
-            try:
-                if panel.catalog.is_behind or time.monotonic() - scanned > _RESCAN_SECONDS:
-                    scanned = time.monotonic()
-                    panel.catalog.refresh()
-            except (ParagoneError, OSError) as error:
-                structlog.get_logger().error("cannot read the runs folder", cause=str(error))
+    def catch_up() -> None:
+        nonlocal scanned
+        panel.take_in_restore()
+        if panel.catalog.is_behind or time.monotonic() - scanned > _RESCAN_SECONDS:
+            scanned = time.monotonic()
+            panel.catalog.refresh()
 
-    thread = threading.Thread(target=watch, daemon=True)
-    thread.start()
+    def repeat(action: Callable[[], None], seconds: float, failure: str) -> None:
+        _log_failure(action, failure)
+        while not stop.wait(seconds):
+            _log_failure(action, failure)
+
+    jobs = [(catch_up, 1, "cannot read the runs folder"), (backups.make, BACKUP_SECONDS, _NO_BACKUP)]
+    threads = [threading.Thread(target=repeat, args=job, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stop.set()
-        thread.join()
+        for thread in threads:
+            thread.join()
+        _log_failure(backups.make, _NO_BACKUP)
+
+
+def _log_failure(action: Callable[[], None], failure: str) -> None:
+    try:
+        action()
+    except (ParagoneError, OSError) as error:
+        structlog.get_logger().error(failure, cause=str(error))

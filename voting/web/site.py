@@ -8,11 +8,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from rating.settings import TITLES
 from sandboxes.inside.scene_server import FRAME_ALLOW, FRAME_SANDBOX, PREFETCH_PAGE, Scene
+from task_specs import BENCHMARKS
 from voting.catalog import Entry
 from voting.panel import Panel
 from voting.web.limits import Limits
+from voting.web.players import SCENES, Player, player_of
 
 _STAFF_MEDIA = "staff"
 _RECHECK_SECONDS = 1
@@ -22,11 +23,15 @@ _templates = Environment(
 )
 _templates.filters["count"] = "{:,}".format
 _templates.globals.update(
-    titles=TITLES, frame={"sandbox": FRAME_SANDBOX, "allow": FRAME_ALLOW, "prefetch": PREFETCH_PAGE}
+    rules_of=BENCHMARKS,
+    player_of=player_of,
+    frame={"sandbox": FRAME_SANDBOX, "allow": FRAME_ALLOW, "prefetch": PREFETCH_PAGE},
 )
 
 
 class Site:
+    """A panel as it is served on one port."""
+
     def __init__(self, panel: Panel, port: int, staff_secret: str) -> None:
         self.panel = panel
         self.port = port
@@ -37,7 +42,10 @@ class Site:
         self._intact_at: dict[int, float] = {}
 
     def page(self, template: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
-        text = _templates.get_template(f"{template}.html").render(is_demo=self.panel.store.is_demo, **values)
+        """Render a template."""
+        titles = {name: row.title for name, row in BENCHMARKS.items()}
+        common = {"is_demo": self.panel.store.is_demo, "titles": titles}
+        text = _templates.get_template(f"{template}.html").render(common | values)
         return HTMLResponse(text.encode(errors="replace"), status)
 
     def signature(self, purpose: str) -> str:
@@ -49,13 +57,15 @@ class Site:
         return {"key": name, "value": value, "max_age": seconds, "path": path, "secure": secure, "httponly": True}
 
     def media_url(self, benchmark: str, name: str) -> str:
-        return f"{self.scene_origin}/{name}/" if benchmark == "3d" else f"/tracks/{name}"
+        """Where a player finds the entry with this random name."""
+        return player_of(benchmark).url_format.format(scene_origin=self.scene_origin, name=name)
 
     def staff_url(self, entry: Entry) -> str:
         """Where staff open an entry, approved or not."""
         return self.media_url(entry.benchmark, self._staff_name(entry))
 
-    def entry_behind(self, name: str) -> Entry | None:
+    def entry_behind(self, name: str, player: Player) -> Entry | None:
+        """The entry that a random name stands for, if it is one that `player` shows."""
         kind, _, rest = name.partition("-")
         if kind != _STAFF_MEDIA:
             entry = self.panel.sessions.entry_behind(name) if name.isascii() else None
@@ -63,11 +73,11 @@ class Site:
             number = rest.partition("-")[0][:12]
             entry = self.panel.catalog.entries.get(int(number)) if name.isascii() and number.isdigit() else None
             entry = entry if entry and hmac.compare_digest(name, self._staff_name(entry)) else None
-        return entry if entry and self._is_intact(entry) else None
+        return entry if entry and player_of(entry.benchmark) is player and self._is_intact(entry) else None
 
     def scene_behind(self, name: str) -> Scene | None:
-        entry = self.entry_behind(name)
-        if not entry or entry.benchmark != "3d":
+        """The files that the scene server sends under a random name."""
+        if not (entry := self.entry_behind(name, SCENES)):
             return None
         return Scene(entry.stored.output, self.panel.store.root / "vendor" / (entry.record.vendor or "none"))
 

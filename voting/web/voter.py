@@ -1,4 +1,4 @@
-"""What a personal link leads to. Nothing sent from here names a model, until a music vote has been cast."""
+"""What a personal link leads to. Nothing sent from here names a model, until a vote reveals it."""
 
 from dataclasses import asdict
 from http import HTTPStatus
@@ -17,6 +17,7 @@ from voting.overview import personal_boards
 from voting.raters import Voter
 from voting.sessions import Comparison, Side
 from voting.web.limits import address_of
+from voting.web.players import TRACKS
 from voting.web.site import Site
 
 _PROLIFIC_FINISH = "https://app.prolific.com/submissions/complete?cc="
@@ -30,6 +31,7 @@ _TRACK_HEADERS = {
 
 Form = TypeVar("Form", bound=BaseModel)
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+FrameRate = Annotated[float | None, Field(ge=0, le=1000, allow_inf_nan=False)]
 ComparisonId = Annotated[str, Field(max_length=64)]
 
 
@@ -42,6 +44,8 @@ class Vote(BaseModel):
     winner: Side
     seconds_a: Seconds
     seconds_b: Seconds
+    fps_a: FrameRate = None
+    fps_b: FrameRate = None
 
 
 class Report(BaseModel):
@@ -84,12 +88,12 @@ def voter_routes(site: Site) -> APIRouter:
         if isinstance(turn, Comparison):
             return JSONResponse({"comparison": describe(voter, turn)})
         finish = _PROLIFIC_FINISH + turn.completion_code if turn.completion_code else None
-        return JSONResponse({"pause": asdict(turn) | {"completion_url": finish}})
+        length = panel.sessions.comparisons_left(voter, panel.settings.session_length)
+        return JSONResponse({"pause": asdict(turn) | {"completion_url": finish, "length": length}})
 
     async def vote(request: Request) -> Response:
         voter, form = identify(request, request.path_params["token"]), await _form(request, Vote)
-        receipt = panel.sessions.vote(voter, form.comparison, form.winner, form.seconds_a, form.seconds_b)
-        return JSONResponse({"winner": receipt.winner} | ({"models": receipt.models} if receipt.models else {}))
+        return JSONResponse(asdict(panel.sessions.vote(voter, **dict(form))))
 
     # The busiest two are plain routes on the event loop. They take turns at the database anyway, so threads and
     # FastAPI's injection would only add to their cost.
@@ -101,19 +105,27 @@ def voter_routes(site: Site) -> APIRouter:
         panel.sessions.report(identify(request, token), form.comparison, form.side, form.note)
         return JSONResponse({})
 
+    @router.post("/vote/{token}/unfit-device")
+    def unfit_device(request: Request, token: str) -> Response:
+        panel.studies.set_turned_away(identify(request, token), "device")
+        return JSONResponse({})
+
     @router.post("/vote/{token}/prompt")
     def submit_prompt(request: Request, token: str, form: Prompt) -> Response:
         voter = identify(request, token)
-        if not _may_submit(voter) or panel.sessions.is_closed(voter.benchmark):
+        if not _may_submit(voter):
             raise Refused("no_prompts", "This link cannot submit prompts.", HTTPStatus.FORBIDDEN)
+        if panel.sessions.is_closed(voter.benchmark):
+            raise Refused("no_prompts", "Voting has closed, so your prompt was not taken.", HTTPStatus.FORBIDDEN)
         site.limits.prompts.spend(address_of(request))
-        benchmark = voter.benchmark
-        (receipt,) = Submissions(panel.store.root).submit(
-            benchmark, [form.text], submitter=voter.id, suite=panel.suite(benchmark)
-        )
-        if receipt.status != "accepted":
-            message = "We already have that prompt." if receipt.status == "duplicate" else receipt.detail
-            raise Refused(receipt.status, message, HTTPStatus.BAD_REQUEST)
+        submissions, benchmark = Submissions(panel.store.root), voter.benchmark
+        (receipt,) = submissions.submit(benchmark, [form.text], submitter=voter.id, suite=panel.suite(benchmark))
+        if receipt.status == "invalid":
+            raise Refused("invalid", receipt.detail, HTTPStatus.BAD_REQUEST)
+        if receipt.status == "duplicate":  # Their own, sent twice, is still the one prompt.
+            own = {one.id for one in submissions.pending(benchmark) if one.submitter == voter.id}
+            if receipt.id not in own:
+                raise Refused("duplicate", "We already have that prompt.", HTTPStatus.BAD_REQUEST)
         return JSONResponse({"message": "Thank you. Your prompt is waiting for review."})
 
     @router.get("/vote/{token}")
@@ -124,29 +136,34 @@ def voter_routes(site: Site) -> APIRouter:
             voter=voter,
             link=f"/vote/{token}",
             gate=panel.gates[voter.benchmark],
-            length=panel.settings.session_length,
             prompt_lengths=(MIN_PROMPT_CHARACTERS, MAX_PROMPT_CHARACTERS) if _may_submit(voter) else None,
         )
 
     @router.get("/vote/{token}/board")
     def board(request: Request, token: str, genre: str = "all") -> Response:
         voter = identify(request, token, _BOARD_COST)
-        if not voter.is_music:
-            raise Refused("no_board", "Only music voters have a board.", HTTPStatus.NOT_FOUND)
+        if not voter.rules.reveals_models:
+            raise Refused(
+                "no_board", "This benchmark never names its models, so it has no board.", HTTPStatus.NOT_FOUND
+            )
         boards = {board.slice: board for board in personal_boards(panel.database, voter, panel.rating_settings)}
+        unlock = panel.rating_settings.personal_unlock_votes
+        is_closed = panel.sessions.is_closed(voter.benchmark)
         return site.page(
             "board",
             link=f"/vote/{token}",
+            category=voter.rules.category,
             boards=boards,
             board=boards.get(genre, boards.get("all")),
             votes=panel.sessions.votes_cast(voter),
-            unlock=panel.rating_settings.personal_unlock_votes,
+            votes_left=0 if is_closed else panel.sessions.comparisons_left(voter, unlock),
+            unlock=unlock,
         )
 
     @router.api_route("/tracks/{name}", methods=["GET", "HEAD"])
     def track(request: Request, name: str) -> Response:
-        entry = site.entry_behind(name)
-        if not entry or not entry.stored.track.is_file() or entry.stored.track.is_symlink() or entry.benchmark == "3d":
+        entry = site.entry_behind(name, TRACKS)
+        if not entry or not entry.stored.track.is_file() or entry.stored.track.is_symlink():
             raise Refused("no_track", "There is no such track.", HTTPStatus.NOT_FOUND)
         return track_response(entry.stored, request, _TRACK_HEADERS)
 
@@ -161,4 +178,4 @@ async def _form(request: Request, schema: type[Form]) -> Form:
 
 
 def _may_submit(voter: Voter) -> bool:
-    return voter.is_music and voter.source == "public"
+    return voter.rules.takes_submissions and voter.source == "public"

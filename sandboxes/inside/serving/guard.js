@@ -1,9 +1,11 @@
 // Runs before a scene's own scripts. It gives the scene empty storage, and posts to the framing page
-//   {paragone: "progress" | "load" | "heartbeat" | "leave", loaded, total, pending, inputs, drawn}
+//   {paragone: "progress" | "load" | "heartbeat" | "leave", loaded, total, pending, failed, inputs, drawn, frames, time}
 // "progress" comes four times a second until "load", which comes once the page has loaded and its fetches have
 // settled. "heartbeat" then comes each second, unless the scene hangs. `loaded` and `total` are bytes of the scene's
 // own files, which it need not all use; `pending` counts open fetches; `inputs` counts real clicks, wheel turns and keys.
-// `drawn` turns true at the first 3D frame, which a scene that starts on a click has not drawn at "load".
+// `failed` counts files that the network or a proxy failed to deliver, which is not the scene's fault.
+// `drawn` turns true at the first 3D frame, which a scene that starts on a click has not drawn at "load", and is false
+// while its context is lost. `frames` counts those drawn until `time`, in milliseconds, but not those of a worker.
 // "leave" comes on Escape twice within a second: a scene can trap Tab, so a keyboard needs another way out.
 // A scene can post the same messages, so they are hints: check `event.source`, and keep a deadline.
 (() => {
@@ -93,14 +95,53 @@
     });
   }
 
-  if (parent !== top || parent === window) return;
+  // A page that the scene frames reports its drawing to the scene's first page.
+  const DREW = Symbol.for("paragone.drew");
+  let page = window;
+  while (page.frameElement) page = page.parent;
+  if (page === top) return;
+
+  // The calls that the checker takes for a frame. Only the first in each callback is looked into, as that is slow.
+  const DRAWS = /^(clear|clearBuffer\w+|blitFramebuffer|draw(Range)?(Arrays|Elements)\w*)$/;
+  let hasDrawn = false;
+  function watch(owner, names, isFrame) {
+    for (const name of Object.keys(owner?.prototype ?? {}).filter((name) => names.test(name))) {
+      const real = owner.prototype[name];
+      owner.prototype[name] = function () {
+        const result = real.apply(this, arguments);
+        if (!hasDrawn && !(this.isContextLost?.() || this.getParameter?.(this.FRAMEBUFFER_BINDING))) {
+          hasDrawn = true;
+          queueMicrotask(() => (hasDrawn = false));
+          page[DREW]?.(isFrame);
+        }
+        return result;
+      };
+    }
+  }
+  watch(window.WebGLRenderingContext, DRAWS, true);
+  watch(window.WebGL2RenderingContext, DRAWS, true);
+  watch(window.GPUCanvasContext, /^getCurrentTexture$/, true);
+  watch(window.ImageBitmapRenderingContext, /^transferFromImageBitmap$/, true);
+  watch(HTMLCanvasElement, /^transferControlToOffscreen$/, false);
+
+  if (page !== window) return;
 
   const received = new Map();
   let pending = 0;
   let inputs = 0;
+  let failed = 0;
   const isOwn = (url) => url.startsWith(root) && !url.startsWith(`${root}vendor/`) && !url.startsWith(`${root}.paragone/`);
   const count = (url, bytes) => isOwn(url) && received.set(url, Math.max(bytes, received.get(url) ?? 0));
-  const observer = new PerformanceObserver((list) => list.getEntries().forEach((file) => count(file.name, file.decodedBodySize)));
+  const observer = new PerformanceObserver((list) => {
+    for (const { name, decodedBodySize, responseStatus, initiatorType } of list.getEntries()) {
+      count(name, decodedBodySize);
+      // No status can also mean that the scene called it off. Fetches are judged below, where the two can be told apart.
+      const isLost = responseStatus === 0 && ["script", "link", "img", "css"].includes(initiatorType);
+      failed += name.startsWith(root) && (isLost || responseStatus >= 500);
+    }
+  });
+  // A module that is cut off half way, and any in a browser that reports no status.
+  addEventListener("error", ({ target }) => (failed += target instanceof HTMLScriptElement), true);
   for (const type of ["navigation", "resource"]) observer.observe({ type, buffered: true });
 
   // The browser reports a file only when it is whole, and one model can be most of a scene.
@@ -109,14 +150,22 @@
     const reader = response.clone().body.getReader();
     for (let bytes = 0, part; !(part = await reader.read()).done; ) count(response.url, (bytes += part.value.length));
   }
+  function isServed(resource) {
+    const link = Object.assign(document.createElement("a"), { href: resource?.url ?? resource });
+    return link.href.startsWith(root);
+  }
   const realFetch = fetch;
   window.fetch = async (...request) => {
     pending++;
     let followed = Promise.resolve();
+    const lose = (error) => (failed += error instanceof TypeError && isServed(request[0]));
     try {
       const response = await realFetch(...request);
-      followed = follow(response).catch(() => {});
+      followed = follow(response).catch(lose);
       return response;
+    } catch (error) {
+      lose(error);
+      throw error;
     } finally {
       followed.then(() => pending--);
     }
@@ -127,29 +176,25 @@
   }
 
   let drawn = false;
-  const drawing = ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced"];
-  for (const [owner, names] of [
-    [window.WebGLRenderingContext, drawing],
-    [window.WebGL2RenderingContext, drawing],
-    [window.GPUCanvasContext, ["getCurrentTexture"]],
-    [HTMLCanvasElement, ["transferControlToOffscreen"]],
-  ]) {
-    for (const name of names.filter((name) => owner?.prototype[name])) {
-      const real = owner.prototype[name];
-      const watching = function (...parameters) {
-        drawn ||= !this.getParameter?.(this.FRAMEBUFFER_BINDING);
-        if (drawn && owner.prototype[name] === watching) owner.prototype[name] = real;
-        return real.apply(this, parameters);
-      };
-      owner.prototype[name] = watching;
-    }
-  }
+  let frames = 0;
+  let lastFrame;
+  let isLoaded = false;
+  define(window, DREW, (isFrame) => {
+    const { currentTime } = document.timeline; // The same for all callbacks of one frame.
+    frames += isFrame && currentTime !== lastFrame;
+    lastFrame = currentTime;
+    const isFirst = !drawn;
+    drawn = true;
+    if (isFirst && isLoaded) tell("heartbeat");
+  });
+  addEventListener("webglcontextlost", () => (drawn = false), true);
 
   const framer = parent;
   const later = setTimeout.bind(window);
+  const now = performance.now.bind(performance);
   function tell(paragone) {
     const loaded = Math.min(total, [...received.values()].reduce((sum, bytes) => sum + bytes, 0));
-    framer.postMessage({ paragone, loaded, total, pending, inputs, drawn }, "*");
+    framer.postMessage({ paragone, loaded, total, pending, failed, inputs, drawn, frames, time: now() }, "*");
   }
   let escapedAt = -Infinity;
   function watchEscape({ key, repeat, timeStamp }) {
@@ -165,8 +210,9 @@
   }
   (function watchLoading(wasQuiet) {
     const quiet = document.readyState === "complete" && pending === 0;
-    tell(quiet && wasQuiet ? "load" : "progress");
-    if (quiet && wasQuiet) later(beat, 1000);
+    isLoaded = quiet && wasQuiet;
+    tell(isLoaded ? "load" : "progress");
+    if (isLoaded) later(beat, 1000);
     else later(watchLoading, 250, quiet);
   })(false);
 })();

@@ -5,18 +5,26 @@ export class Refusal extends Error {
   }
 }
 
+const UNREACHABLE = { code: "unavailable", message: "The panel cannot be reached. Check your connection, and try again." };
+
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 export const byId = (id) => document.getElementById(id);
 
+// Fails only with a Refusal, whose message is fit to show.
 export async function post(path, body = {}) {
-  const response = await fetch(path, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-    signal: AbortSignal.timeout(30_000),
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Refusal(answer);
+  let response, answer;
+  try {
+    response = await fetch(path, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(30_000),
+    });
+    answer = await response.json();
+  } catch {
+    throw new Refusal(UNREACHABLE);
+  }
+  if (!response.ok) throw new Refusal(answer?.code && answer.message ? answer : UNREACHABLE); // A proxy may have answered.
   return answer;
 }
 
@@ -26,10 +34,25 @@ export async function postUntilHeard(path, body, onTrouble) {
     try {
       return await post(path, body);
     } catch (error) {
-      if (error instanceof Refusal && !["unavailable", "too_fast"].includes(error.code)) throw error;
+      if (!["unavailable", "too_fast"].includes(error.code)) throw error;
       onTrouble();
       await sleep(wait);
     }
+  }
+}
+
+// Outlasts a reload of this tab. A browser may block storage or have no room, and the page then works without it.
+export function remember(key, value) {
+  try {
+    sessionStorage.setItem(key, JSON.stringify(value));
+  } catch {}
+}
+
+export function recall(key) {
+  try {
+    return JSON.parse(sessionStorage.getItem(key));
+  } catch {
+    return null;
   }
 }
 

@@ -1,7 +1,6 @@
 // An element with data-key is pressed, or typed into, by that key. A stage with data-urls shows those entries.
 import { byId, onKeys } from "./api.js";
-import { Scenes } from "./scenes.js";
-import { Tracks } from "./tracks.js";
+import { openPlayer } from "./player.js";
 
 const keys = {};
 for (const element of document.querySelectorAll("[data-key]")) {
@@ -10,11 +9,10 @@ for (const element of document.querySelectorAll("[data-key]")) {
 }
 
 const root = byId("stage");
+onKeys(keys);
 if (root) {
-  const isScene = root.classList.contains("scenes");
-  const stage = isScene ? new Scenes(root, { takesFocus: false }) : new Tracks(root);
+  const stage = await openPlayer(root, { takesFocus: false });
   stage.show(JSON.parse(root.dataset.urls));
   Object.assign(keys, { 1: () => stage.select(0), 2: () => stage.select(1) });
 }
-onKeys(keys);
 addEventListener("keydown", (event) => event.key === "Escape" && event.target.blur?.());

@@ -1,31 +1,81 @@
 // Players of which one sounds at a time. Both are loaded, so a switch or a seek is immediate.
+import { sleep } from "./api.js";
 import { everyTick } from "./ticks.js";
+
+const RETRIES = 2;
+const RETRY_SECONDS = 1;
 
 const clockTime = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
-class Player {
+class Track {
   #position = 0;
+  #load = { retries: 0 };
+  #onOutage;
 
-  constructor(root) {
+  constructor(root, onOutage) {
+    this.#onOutage = onOutage;
     this.audio = root.querySelector("audio");
     this.button = root.querySelector("button");
     this.root = root;
     const slider = (this.slider = root.querySelector("input"));
     slider.addEventListener("input", () => (this.audio.currentTime = slider.value));
     this.audio.addEventListener("seeking", () => (this.#position = this.audio.currentTime));
+    this.audio.addEventListener("error", () => this.#recover(this.#load));
     for (const event of ["play", "pause", "timeupdate", "durationchange", "emptied", "error", "waiting", "playing"]) {
       this.audio.addEventListener(event, () => this.#draw());
     }
   }
 
+  get hasFailed() {
+    return Boolean(this.audio.error && this.#load.hasFailed);
+  }
+
+  get isWaiting() {
+    return !this.audio.paused && !this.audio.error && this.audio.readyState < HTMLMediaElement.HAVE_FUTURE_DATA;
+  }
+
   load(url) {
+    this.#load = { retries: 0 };
     this.audio.src = url;
     this.#position = 0;
+  }
+
+  stop() {
+    this.#load = { retries: 0, isStopped: true };
+    this.audio.pause();
   }
 
   play() {
     if (this.audio.error) this.audio.load();
     this.audio.play().catch(() => this.#draw());
+  }
+
+  // A track is gone, with 404, once its comparison has ended.
+  isServed() {
+    const options = { method: "HEAD", cache: "no-store", signal: AbortSignal.timeout(10_000) };
+    return fetch(this.audio.src, options).then(({ ok, status }) => ok || status === 404, () => false);
+  }
+
+  // Waits out an outage. A track has failed only if it does so again and again while our server answers.
+  async #recover(load) {
+    if (load.isRecovering || load.isStopped) return;
+    load.isRecovering = true;
+    while (load === this.#load && (load.isOffline = !(await this.isServed()))) {
+      Object.assign(load, { retries: 0, hasFailed: false });
+      this.#draw();
+      this.#onOutage();
+      await sleep(2 * RETRY_SECONDS);
+    }
+    load.hasFailed = load.retries++ >= RETRIES;
+    if (load.hasFailed) this.#onOutage();
+    else await sleep(RETRY_SECONDS);
+    load.isRecovering = false;
+    if (load === this.#load && !load.hasFailed && this.audio.error) {
+      const position = this.audio.currentTime;
+      this.audio.load();
+      this.audio.currentTime = position;
+    }
+    this.#draw();
   }
 
   // A skip moves the track and not the clock, and loading moves the clock and not the track. The lesser was heard.
@@ -37,7 +87,7 @@ class Player {
   }
 
   #draw() {
-    const { paused, currentTime, duration, error, readyState } = this.audio;
+    const { paused, currentTime, duration, error } = this.audio;
     const length = Number.isFinite(duration) ? duration : 0;
     const time = `${clockTime(currentTime)} / ${clockTime(length)}`;
     this.root.dataset.playing = !paused;
@@ -45,19 +95,19 @@ class Player {
     Object.assign(this.slider, { max: Math.floor(length), value: currentTime });
     // A screen reader would read out every change while the slider has the focus.
     if (paused || document.activeElement !== this.slider) this.slider.ariaValueText = time.replace("/", "of");
-    const isWaiting = !paused && readyState < HTMLMediaElement.HAVE_FUTURE_DATA;
-    this.root.querySelector("[data-part=time]").textContent = error ? "Did not load" : isWaiting ? "Loading…" : time;
+    const trouble = this.hasFailed ? "Did not load" : this.#load.isOffline ? "No connection. Trying again…" : "Loading…";
+    this.root.querySelector("[data-part=time]").textContent = error || this.isWaiting ? trouble : time;
   }
 }
 
-export class Tracks {
+// player.js describes the options and members.
+export default class Tracks {
   #players;
-  #side = 0;
+  #side = null;
   #ahead = [];
 
-  // `onTime(side, seconds)` hears the time that a track really sounded.
-  constructor(root, { onTime = () => {} } = {}) {
-    this.#players = [...root.querySelectorAll(".player")].map((element) => new Player(element));
+  constructor(root, { onTime = () => {}, onTry = () => {}, onOutage = () => {} }) {
+    this.#players = [...root.querySelectorAll(".player")].map((element) => new Track(element, onOutage));
     this.#players.forEach((player, side) => {
       player.button.addEventListener("click", () => this.select(side));
       player.audio.addEventListener("playing", () => this.#fetchAhead());
@@ -66,16 +116,31 @@ export class Tracks {
         for (const other of this.#players) if (other !== player) other.audio.pause();
       });
     });
-    everyTick((seconds) => this.#players.forEach((player, side) => onTime(side, player.heardIn(seconds))));
+    everyTick((seconds) =>
+      this.#players.forEach((player, side) => {
+        const heard = player.heardIn(seconds);
+        onTime(side, heard);
+        onTry(side, player.hasFailed || player.isWaiting ? seconds : heard);
+      }),
+    );
   }
 
-  get side() {
-    return this.#side;
+  get suspectSide() {
+    const failed = this.#players.filter((player) => player.audio.error || player.isWaiting);
+    return failed.length === 1 ? this.#players.indexOf(failed[0]) : failed.length ? null : this.#side;
+  }
+
+  isDeviceFit() {
+    return Boolean(this.#players[0].audio.canPlayType("audio/mpeg"));
+  }
+
+  async isServed() {
+    return (await Promise.all(this.#players.map((player) => player.isServed()))).every(Boolean);
   }
 
   show(urls, ahead = []) {
     this.#players.forEach((player, side) => player.load(urls[side]));
-    this.#side = 0;
+    this.#side = null;
     this.#ahead = [...ahead];
   }
 
@@ -94,7 +159,7 @@ export class Tracks {
   }
 
   stop() {
-    this.pause();
+    for (const player of this.#players) player.stop();
   }
 
   async #fetchAhead() {

@@ -1,5 +1,6 @@
 """From votes to leaderboards."""
 
+from rating.attempts import Attempts
 from rating.bradley_terry import fit_pairs
 from rating.leaderboards import judge_sessions, rate
 from rating.report import write_report
@@ -7,6 +8,7 @@ from rating.results import Board, Leaderboards, ModelStats, Rating, Session
 from rating.settings import RatingSettings
 
 __all__ = [
+    "Attempts",
     "Board",
     "Leaderboards",
     "ModelStats",

@@ -5,12 +5,13 @@ from statistics import NormalDist
 
 import numpy as np
 
+from rating import diagnostics
 from rating.arrays import Floats, count
+from rating.attempts import AttemptOutcome
 from rating.ballots import A_WINS, B_WINS, TIE, Ballots
 from rating.bradley_terry import fit_pairs
-from rating.results import Audit, OutlyingRater, SideBias
-from rating.settings import Benchmark, RatingSettings
-from rating.uncertainty import NORMAL_95
+from rating.results import Audit, FrozenDict, OutlyingRater
+from rating.settings import RatingSettings
 
 MIN_PICKS = 20
 
@@ -20,16 +21,19 @@ _FALSE_ALARMS = 0.05
 
 
 def audit(
-    benchmark: Benchmark,
+    benchmark: str,
     ballots: Ballots,
     raters: Sequence[str],
     unlisted_genres: Mapping[str, int],
+    outcomes: Sequence[AttemptOutcome],
     settings: RatingSettings,
 ) -> Audit:
     picks = ballots.counts.copy()
     picks[..., TIE] = 0
     # Ties pull ratings together, so the chance that a pick goes one way needs a fit of the picks alone.
-    chances = fit_pairs(picks[..., A_WINS] + picks[..., B_WINS].T, settings.prior_votes).chances
+    fit = fit_pairs(picks[..., A_WINS] + picks[..., B_WINS].T, settings.prior_votes)
+    bias, shifts = diagnostics.side_bias(picks, fit)
+    moved = np.flatnonzero(np.abs(shifts) > fit.standard_errors).tolist() if bias and bias.is_significant else []
     first, second = np.nonzero(np.triu(ballots.meetings < settings.thin_pair_votes, 1))
     votes = ballots.meetings[first, second]
     thinnest = np.argsort(votes, kind="stable")[:_MOST_THIN_PAIRS]
@@ -37,20 +41,17 @@ def audit(
         benchmark,
         raters=int(np.count_nonzero(count(ballots.rater, len(raters))[1:])),
         tasks=int(np.count_nonzero(count(ballots.task, int(ballots.task.max()) + 1)[1:])),
-        side_bias=_side_bias(picks, chances),
-        outlying_raters=_outlying_raters(ballots, chances, raters) if ballots.rater.any() else (),
+        side_bias=bias,
+        outlying_raters=_outlying_raters(ballots, fit.chances, raters) if ballots.rater.any() else (),
         thin_pair_count=len(votes),
         thin_pairs=tuple((ballots.models[first[i]], ballots.models[second[i]], int(votes[i])) for i in thinnest),
-        unlisted_genres=dict(unlisted_genres),
+        unlisted_genres=FrozenDict(unlisted_genres),
+        side_shifts=FrozenDict({ballots.models[index]: float(shifts[index]) for index in moved}),
+        tie_share=float(ballots.counts[..., TIE].sum()) / len(ballots),
+        agreement=diagnostics.agreement(ballots),
+        cycles=diagnostics.cycles(ballots, picks, fit),
+        length_bias=diagnostics.length_bias(ballots, fit, outcomes),
     )
-
-
-def _side_bias(picks: Floats, chances: Floats) -> SideBias | None:
-    shown = picks.sum(axis=2)
-    if not (total := float(shown.sum())):
-        return None
-    margin = NORMAL_95 * float(np.sqrt((shown * chances * chances.T).sum())) / total
-    return SideBias(int(total), float(picks[..., A_WINS].sum()) / total, float((shown * chances).sum()) / total, margin)
 
 
 def _outlying_raters(ballots: Ballots, chances: Floats, raters: Sequence[str]) -> tuple[OutlyingRater, ...]:

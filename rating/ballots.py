@@ -7,18 +7,26 @@ from typing import Self
 
 import numpy as np
 
-from rating.arrays import CHUNK, Floats, Integers, Mask, chunks, count, narrow
+from rating.arrays import CHUNK, Floats, Integers, Mask, chunks, components, count, narrow, pair_codes
 
 # An outcome's code is twice side A's score.
 B_WINS, TIE, A_WINS = 0, 1, 2
 SCORES = np.array([0, 0.5, 1])
 
+WELL_MEASURED_VOTES = 30
+# A well-measured model is fitted on its votes against the other well-measured ones, so some must be of that kind.
+_VOTES_WITHIN_GROUP = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Ballots:
-    """`a` and `b` index `models`. In `task`, `rater` and `category`, code 0 means that the cell was empty."""
+    """`a` and `b` index `models`, and `task` indexes `tasks`.
+
+    In `task`, `rater` and `category`, code 0 means that the cell was empty.
+    """
 
     models: Sequence[str]
+    tasks: Sequence[str]
     a: Integers
     b: Integers
     outcome: Integers
@@ -48,6 +56,20 @@ class Ballots:
             category=self.category[rows],
         )
 
+    def among(self, models: Mask) -> Mask:
+        """Mark the votes in which both sides are among the chosen models."""
+        chosen: Mask = models[self.a] & models[self.b]
+        return chosen
+
+    def entries(self) -> set[tuple[str, str]]:
+        """The model and task of each entry that has a vote."""
+        found = (np.unique(pair_codes(self.task, side)).tolist() for side in (self.a, self.b))
+        return {
+            (self.models[code % width], self.tasks[code // width])
+            for codes, width in zip(found, (int(self.a.max()) + 1, int(self.b.max()) + 1), strict=True)
+            for code in codes
+        }
+
     def cells(self, rows: slice | Integers) -> Integers:
         """Each vote's flat index into a table of [a, b, outcome]."""
         cells: Integers = (self.a[rows].astype(np.intp) * len(self.models) + self.b[rows]) * 3 + self.outcome[rows]
@@ -74,13 +96,41 @@ class Ballots:
         """[i, j] is the number of votes between i and j, on either side."""
         return both_sides(self.counts.sum(axis=2)).astype(np.int64)
 
+    @cached_property
+    def votes(self) -> Integers:
+        """The number of votes that each model is in."""
+        votes: Integers = self.meetings.sum(axis=1)
+        return votes
+
+    @cached_property
+    def groups(self) -> Integers:
+        """Models with one label are linked both ways by wins or ties, so that their gaps are finite."""
+        return components(wins(self.counts) > 0)
+
+    @cached_property
+    def well_measured(self) -> Mask:
+        """Among the models with enough votes, the group that has a finite fit and the most votes."""
+        chosen = self.votes >= WELL_MEASURED_VOTES
+        while True:
+            labels = self.groups if chosen.all() else components((wins(self.counts) > 0) & chosen & chosen[:, None])
+            within = (self.meetings * (labels[:, None] == labels)).sum(axis=1)
+            if (within[chosen] >= _VOTES_WITHIN_GROUP).all():
+                largest: Mask = chosen & (labels == np.bincount(labels, within).argmax())
+                return largest
+            chosen &= within >= _VOTES_WITHIN_GROUP
+
     def power_law_weights(self, exponent: float) -> Floats:
-        """The weight of one vote, by rater. A vote with no rater counts as some rater's only vote."""
-        votes = count(self.rater, int(self.rater.max()) + 1)
-        weights = np.maximum(votes, 1.0) ** -exponent
+        """The weight of one vote, by rater. A vote with no rater counts as some rater's only vote.
+
+        Only votes between well-measured models are counted, so that no other model can move them through the weights.
+        """
+        counted = every = count(self.rater, int(self.rater.max()) + 1)
+        if self.well_measured.any() and not self.well_measured.all():
+            counted = count(self.rater[self.among(self.well_measured)], len(every))
+        weights = np.maximum(np.where(counted > 0, counted, every), 1.0) ** -exponent
         weights[0] = 1
         # The Hessian depends on the scale of the weights. At this one, its intervals cover as they claim.
-        scaled: Floats = weights * (votes @ weights) / (votes @ weights**2)
+        scaled: Floats = weights * (counted @ weights) / (counted @ weights**2)
         return scaled
 
 

@@ -1,6 +1,6 @@
 """Fits one board: a benchmark, or one genre or domain of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,12 +8,26 @@ import numpy as np
 
 from paragone_base import InputError
 from rating import notices
-from rating.arrays import Floats, Integers, Mask, components
+from rating.arrays import Floats, Integers, Mask, components, count
+from rating.attempts import AttemptOutcome
 from rating.ballots import Ballots, wins
-from rating.bradley_terry import MEAN_ELO, Fit, fit_pairs
-from rating.results import OVERALL, Board, Interval, Neighbours, Notice, Pair, Rating, Unrated
-from rating.settings import TITLES, Benchmark, Options, RatingSettings
+from rating.bradley_terry import MEAN_ELO, Fit, fit_around
+from rating.failures import forfeits
+from rating.results import (
+    OVERALL,
+    Board,
+    Interval,
+    Neighbours,
+    Notice,
+    Pair,
+    Rating,
+    Unrated,
+    UnratedReason,
+    WithFailures,
+)
+from rating.settings import Options, RatingSettings
 from rating.uncertainty import Spread, Uncertainty
+from task_specs import Benchmark
 
 # Ratings closer than this are equal, and share a rank.
 _SAME_ELO = 1e-6
@@ -22,7 +36,7 @@ _SAME_ELO = 1e-6
 def main_group(ballots: Ballots) -> Mask:
     """The models of the group with the most votes, among groups that never met."""
     labels = components(ballots.meetings > 0)
-    votes, sizes = np.bincount(labels, ballots.meetings.sum(axis=1)), np.bincount(labels)
+    votes, sizes = np.bincount(labels, ballots.votes), np.bincount(labels)
     chosen: Mask = labels == max(range(len(votes)), key=lambda label: (votes[label], sizes[label]))
     return chosen
 
@@ -33,48 +47,49 @@ class BoardMaker:
     options: Options
     settings: RatingSettings
 
-    def make(self, name: str, all_ballots: Ballots) -> tuple[Board, Ballots]:
+    def make(self, name: str, all_ballots: Ballots, outcomes: Sequence[AttemptOutcome]) -> tuple[Board, Ballots]:
         """The board, and the votes that it rests on."""
         connected = main_group(all_ballots)
         ballots = all_ballots if connected.all() else all_ballots.where(connected[all_ballots.a])
-        apart = [
-            Unrated(model, "disconnected", int(votes))
-            for model, votes, kept in zip(all_ballots.models, all_ballots.meetings.sum(axis=1), connected, strict=True)
-            if not kept
-        ]
-        weights = None if self.benchmark == "3d" else ballots.power_law_weights(self.settings.weight_exponent)
-        fit = fit_pairs(wins(ballots.counts if weights is None else ballots.tally(weights)), self.settings.prior_votes)
+        apart = _unrated(all_ballots, ~connected, "disconnected")
+        weights = ballots.power_law_weights(self.settings.weight_exponent) if self.benchmark.weighs_raters else None
+        won = wins(ballots.counts if weights is None else ballots.tally(weights))
+        fit = fit_around(won, ballots.well_measured, self.settings.prior_votes)
         uncertainty = Uncertainty(ballots, fit, weights)
         warnings = [*self._about_coverage(ballots, apart), *notices.about_fit(uncertainty)]
         spread, other = self._spreads(name, uncertainty, warnings)
-        elo = self._anchored(ballots, fit, warnings)
-        votes = ballots.meetings.sum(axis=1)
-        enough = votes >= self._min_votes(name)
+        anchor = self._anchor(ballots, warnings)
+        elo = with_failures = self._elo(fit, anchor)
+        if (lost := forfeits(ballots, weights, outcomes)).any():
+            with_failures = self._elo(fit_around(won + lost, ballots.well_measured, self.settings.prior_votes), anchor)
+        enough = ballots.votes >= self._min_votes(name)
         order = np.array([index for index in np.argsort(-elo.round(6), kind="stable") if enough[index]], dtype=np.intp)
-        thin = [Unrated(ballots.models[i], "too_few_votes", int(votes[i])) for i in np.flatnonzero(~enough).tolist()]
+        table = _Table(ballots, order, elo, anchor, spread)
+        ratings = tuple(table.ratings(other, with_failures if outcomes else None))
         board = Board(
-            self.benchmark,
+            self.benchmark.name,
             name,
             len(ballots),
             spread.estimator,
-            ratings=tuple(_ratings(ballots, order, elo, spread, other)),
-            unrated=(*thin, *apart),
-            warnings=tuple(warnings),
+            ratings=ratings,
+            unrated=(*_unrated(ballots, ~enough, "too_few_votes"), *apart),
+            warnings=(*warnings, *notices.about_failures(ratings)),
             other_estimator=other.estimator if other else None,
-            too_close=tuple(_too_close(ballots, order, elo, spread)),
+            too_close=tuple(table.too_close()),
             pairs=_pairs(ballots, order, fit),
+            min_votes=self._min_votes(name),
+            tasks=int(np.count_nonzero(count(ballots.task, len(ballots.tasks))[1:])),
+            margin_floor=spread.floor,
         )
         return board, ballots
 
     def empty(self, warning: Notice) -> Board:
-        return Board(
-            self.benchmark, OVERALL, 0, "sandwich" if self.benchmark == "3d" else "hessian", warnings=(warning,)
-        )
+        return Board(self.benchmark.name, OVERALL, 0, self.benchmark.estimator, warnings=(warning,))
 
     def _min_votes(self, name: str) -> int:
         if self.options.min_votes is not None:
             return self.options.min_votes
-        if self.benchmark == "3d" or self.options.rater is not None:
+        if not self.benchmark.has_vote_minimums or self.options.rater is not None:
             return 0
         return self.settings.min_model_votes if name == OVERALL else self.settings.min_genre_model_votes
 
@@ -89,66 +104,88 @@ class BoardMaker:
             )
 
     def _spreads(self, name: str, uncertainty: Uncertainty, warnings: list[Notice]) -> tuple[Spread, Spread | None]:
-        """The spread in force, and the one to show beside it."""
-        published = uncertainty.sandwich() if self.benchmark == "3d" else uncertainty.hessian()
-        cluster = self.options.cluster
-        if cluster is None:
-            beside = uncertainty.clustered("both") or uncertainty.clustered("task") or uncertainty.clustered("rater")
-            if beside:
-                warnings.extend(notices.about_dependence(published, beside, self.settings.wider_ratio))
-            return published, beside
-        if clustered := uncertainty.clustered(cluster):
-            warnings.extend(notices.about_clustering(uncertainty.ballots.models, clustered))
-            return clustered, published
-        needs = f"--cluster {cluster} needs more than one {notices.CLUSTERED_BY[cluster]}"
-        if name == OVERALL:
+        """The headline spread, and the one to show beside it."""
+        asked, own = self.options.cluster, uncertainty.independent(self.benchmark.estimator)
+        clustered = uncertainty.clustered("both" if asked in (None, "none") else asked)
+        if name == OVERALL and asked not in (None, "none", clustered and clustered.estimator):
             raise InputError(
-                f"{needs} among the {TITLES[self.benchmark]} votes. Cluster in another way, or not at all."
+                f"--cluster {asked} needs more than one {notices.CLUSTERED_BY[asked]} among the "
+                f"{self.benchmark.title} votes. Leave it out to cluster by what the votes have."
             )
-        warnings.append(Notice("not_clustered", f"{needs}, so this board has the published intervals."))
-        return published, None
+        if not clustered:
+            return own, None
+        clustered = clustered.at_least(own)
+        if asked == "none":
+            warnings.extend(notices.about_dependence(own, clustered, self.settings.wider_ratio))
+            return own, clustered
+        warnings.extend(notices.about_clustering(uncertainty.ballots, clustered))
+        return clustered, own
 
-    def _anchored(self, ballots: Ballots, fit: Fit, warnings: list[Notice]) -> Floats:
-        """An anchor moves the scale and nothing else, so that no choice of it widens an interval or closes one."""
+    def _anchor(self, ballots: Ballots, warnings: list[Notice]) -> int | None:
         anchor = self.options.anchor
         if anchor in ballots.models:
-            shifted: Floats = fit.elo - fit.elo[ballots.models.index(anchor)] + MEAN_ELO
-            return shifted
+            return ballots.models.index(anchor)
         if anchor is not None:
-            detail = f"The anchor, {anchor}, is not in this board's fit, so its ratings have a mean of {MEAN_ELO}."
+            detail = f"The anchor, {anchor}, is not in this board's fit, so the board is centred on {MEAN_ELO}."
             warnings.append(Notice("anchor_missing", detail))
-        return fit.elo
+        return None
+
+    def _elo(self, fit: Fit, anchor: int | None) -> Floats:
+        elo: Floats = fit.elo if anchor is None else fit.elo - fit.elo[anchor] + self.options.anchor_elo
+        return elo
 
 
-def _ratings(ballots: Ballots, order: Integers, elo: Floats, spread: Spread, other: Spread | None) -> Iterator[Rating]:
-    votes = ballots.meetings.sum(axis=1)
-    listed, margins = elo[order], spread.reach * spread.errors[order]
-    for index in order:
-        interval = _interval(elo, spread, index)
-        yield Rating(
-            model=ballots.models[index],
-            elo=float(elo[index]),
-            se=interval.se,
-            low=interval.low,
-            high=interval.high,
-            rank=1 + int((listed > elo[index] + _SAME_ELO).sum()),
-            votes=int(votes[index]),
-            best_rank=1 + int((listed - margins > interval.high).sum()),
-            worst_rank=len(order) - int((listed + margins < interval.low).sum()),
-            other=_interval(elo, other, index) if other else None,
-        )
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """The rows of a board. `order` is the listed models, best first."""
+
+    ballots: Ballots
+    order: Integers
+    elo: Floats
+    anchor: int | None
+    spread: Spread
+
+    def ratings(self, other: Spread | None, with_failures: Floats | None) -> Iterator[Rating]:
+        for index in self.order:
+            interval = self._interval(self.spread, index)
+            leads, margins = self.elo[index] - self.elo[self.order], self.spread.margins[index, self.order]
+            yield Rating(
+                model=self.ballots.models[index],
+                elo=float(self.elo[index]),
+                se=interval.se,
+                low=interval.low,
+                high=interval.high,
+                rank=self._rank(self.elo, index),
+                votes=int(self.ballots.votes[index]),
+                best_rank=1 + int((-leads > margins).sum()),
+                worst_rank=len(self.order) - int((leads > margins).sum()),
+                other=self._interval(other, index) if other else None,
+                provisional=not self.ballots.well_measured[index],
+                with_failures=None
+                if with_failures is None
+                else WithFailures(float(with_failures[index]), self._rank(with_failures, index)),
+            )
+
+    def too_close(self) -> Iterator[Neighbours]:
+        for higher, lower in pairwise(self.order):
+            gap, margin = abs(float(self.elo[higher] - self.elo[lower])), float(self.spread.margins[higher, lower])
+            if gap <= margin:
+                yield Neighbours(self.ballots.models[higher], self.ballots.models[lower], gap, margin)
+
+    def _rank(self, elo: Floats, index: int) -> int:
+        return 1 + int((elo[self.order] > elo[index] + _SAME_ELO).sum())
+
+    def _interval(self, spread: Spread, index: int) -> Interval:
+        """With an anchor, it is that of the gap to the anchor."""
+        rating, place = float(self.elo[index]), (index, index if self.anchor is None else self.anchor)
+        if index == self.anchor:
+            return Interval(0.0, rating, rating)
+        margin = float(spread.margins[place])
+        return Interval(float(spread.errors[place]), rating - margin, rating + margin)
 
 
-def _interval(elo: Floats, spread: Spread, index: int) -> Interval:
-    rating, error = float(elo[index]), float(spread.errors[index])
-    return Interval(error, rating - spread.reach * error, rating + spread.reach * error)
-
-
-def _too_close(ballots: Ballots, order: Integers, elo: Floats, spread: Spread) -> Iterator[Neighbours]:
-    for higher, lower in pairwise(order):
-        gap, margin = abs(float(elo[higher] - elo[lower])), float(spread.reach * spread.gap_errors[higher, lower])
-        if gap <= margin:
-            yield Neighbours(ballots.models[higher], ballots.models[lower], gap, margin)
+def _unrated(ballots: Ballots, chosen: Mask, reason: UnratedReason) -> list[Unrated]:
+    return [Unrated(ballots.models[i], reason, int(ballots.votes[i])) for i in np.flatnonzero(chosen).tolist()]
 
 
 def _pairs(ballots: Ballots, order: Integers, fit: Fit) -> tuple[Pair, ...]:

@@ -1,22 +1,25 @@
 """Decides which votes count, and the one reason for each that does not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from paragone_base.errors import InputError, nearest
-from rating.arrays import Integers, Mask
+from rating.arrays import Integers, Mask, count
 from rating.duplicates import find_duplicates
 from rating.reading.votes import Votes
+from rating.results import LeftOut
 from rating.sessions import Verdicts
-from rating.settings import BENCHMARKS, Options, RatingSettings
+from rating.settings import Options, RatingSettings
+from task_specs.benchmarks import BENCHMARKS, DEFAULT_BENCHMARK
 
 # In the order in which they apply.
 REASONS = {
     "other_benchmark": "For a benchmark that was not asked for",
     "other_rater": "By another rater than the personal board's",
-    "duplicate": "Repeats an earlier row's vote_id",
-    "withdrawn": "Withdrawn by staff, or not cast blind",
+    "duplicate": "Repeats an earlier vote",
+    "withdrawn": "Withdrawn",
     "public": "Cast by the public, not the panel",
     "failed_session": "In a session that failed its quality checks",
     "check": "A quality check",
@@ -37,7 +40,7 @@ class Eligibility:
     eligible: Mask
     # The rows that reached the rule on failed sessions.
     standing: Mask
-    excluded: dict[str, int]
+    left_out: list[LeftOut]
     verdicts: Verdicts
 
 
@@ -46,14 +49,15 @@ def sift(votes: Votes, options: Options, settings: RatingSettings) -> Eligibilit
     duplicates = find_duplicates(votes)
     verdicts = Verdicts.judge(votes, duplicates, settings)
     remaining = np.ones(len(votes), dtype=bool)
-    excluded = {}
+    left_out: list[LeftOut] = []
 
     def leave_out(reason: str, rows: Mask) -> None:
-        excluded[reason] = int(np.count_nonzero(rows & remaining))
-        remaining[rows] = False
+        if (rows := rows & remaining).any():
+            left_out.extend(_counted(reason, rows, votes, benchmarks))
+            remaining[rows] = False
 
     if options.benchmark:
-        leave_out("other_benchmark", benchmarks != BENCHMARKS.index(options.benchmark))
+        leave_out("other_benchmark", benchmarks != list(BENCHMARKS).index(options.benchmark))
     if options.rater is not None:
         leave_out("other_rater", votes["rater"].where(lambda rater: rater != options.rater))
     asked = remaining.copy()
@@ -70,7 +74,19 @@ def sift(votes: Votes, options: Options, settings: RatingSettings) -> Eligibilit
     votes.seconds.clear()
     leave_out("same_model", votes["model_a"].codes == votes["model_b"].codes)
     leave_out("no_preference", votes["winner"].where(lambda winner: winner == "no_preference"))
-    return Eligibility(benchmarks, asked, remaining, standing, excluded, verdicts)
+    return Eligibility(benchmarks, asked, remaining, standing, left_out, verdicts)
+
+
+def _counted(reason: str, rows: Mask, votes: Votes, benchmarks: Integers) -> Iterator[LeftOut]:
+    for index, name in enumerate(BENCHMARKS):
+        own = rows & (benchmarks == index)
+        if reason == "withdrawn":
+            details = votes["withdrawn"]
+            sizes = count(details.codes[own], len(details.values))
+            for code in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
+                yield LeftOut(name, reason, int(sizes[code]), details.values[code])
+        elif size := int(np.count_nonzero(own)):
+            yield LeftOut(name, reason, size)
 
 
 def _benchmarks(votes: Votes, options: Options) -> Integers:
@@ -79,7 +95,8 @@ def _benchmarks(votes: Votes, options: Options) -> Integers:
     if named and not options.benchmark and (unnamed := ~column.where(bool)).any():
         cause = "this vote has no benchmark, though others have. Fill it in, or name it with --benchmark."
         raise votes.error(int(unnamed.argmax()), "benchmark", cause)
-    return column.recoded({value: BENCHMARKS.index(value or options.benchmark or "3d") for value in column.values})
+    names, unnamed_are = list(BENCHMARKS), options.benchmark or DEFAULT_BENCHMARK
+    return column.recoded({value: names.index(value or unnamed_are) for value in column.values})
 
 
 def _too_short(votes: Votes, benchmarks: Integers, settings: RatingSettings) -> Mask:

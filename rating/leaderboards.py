@@ -1,8 +1,11 @@
 """From votes to every board."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import get_args
 
 import numpy as np
@@ -10,35 +13,41 @@ import numpy as np
 from paragone_base.errors import InputError, nearest
 from rating import notices
 from rating.arrays import Mask, count
+from rating.attempts import AttemptOutcome, Attempts, model_stats, read_beside
 from rating.audit import audit
 from rating.ballots import A_WINS, B_WINS, TIE, Ballots
 from rating.boards import BoardMaker
 from rating.duplicates import find_duplicates
 from rating.eligibility import REASONS, sift
+from rating.reading.names import spelled_as
 from rating.reading.sources import VoteSources
 from rating.reading.votes import Votes, read_votes
-from rating.results import OVERALL, Audit, Board, Leaderboards, Notice, Session
+from rating.results import OVERALL, Audit, Board, FrozenDict, Leaderboards, LeftOut, Notice, Session, Unrated
 from rating.sessions import Verdicts
-from rating.settings import BENCHMARKS, Benchmark, Cluster, Options, RatingSettings
+from rating.settings import Cluster, Options, RatingSettings
+from task_specs import BENCHMARKS
 
 MAX_MODELS = 1000
 MAX_SLICES = 200
+MAX_ANCHOR_ELO = 100_000
 
 
 def rate(
     votes: VoteSources,
     *,
-    benchmark: Benchmark | None = None,
+    benchmark: str | None = None,
     cluster: Cluster | None = None,
     anchor: str | None = None,
     min_votes: int | None = None,
     rater: str | None = None,
     include_public: bool = False,
     settings: RatingSettings | None = None,
+    attempts: Attempts | None = None,
 ) -> Leaderboards:
     """Rate a vote file, a data frame, a list of either, a list of rows, or a mapping of columns.
 
-    The options are those of `paragone rate`. Bad input raises `InputError`.
+    The options are those of `paragone rate`. `attempts` takes the place of the attempts files beside the vote files.
+    Bad input raises `InputError`.
     """
     options = _checked(Options(benchmark, cluster, anchor, min_votes, rater, include_public))
     settings = settings or RatingSettings()
@@ -46,36 +55,44 @@ def rate(
     _require_sane_size(table)
     simulated = _is_simulated(table)
     sifted = sift(table, options, settings)
-    _require_clusters(table, sifted.eligible, options)
-    _require_anchor(table, options)
-    warnings = tuple(notices.about_input(table))
-    labels = tuple(_labels(options, simulated))
-    excluded, rated = Counter(sifted.excluded), sifted.eligible.copy()
+    options = _with_anchor(options, table)
+    asked = {
+        name: rows
+        for index, name in enumerate(BENCHMARKS)
+        if (rows := sifted.asked & (sifted.benchmarks == index)).any()
+    }
+    outcomes, attempt_files = read_beside(table.files) if attempts is None else (list(attempts.outcomes), [])
+    outcomes = _as_the_votes_spell([one for one in outcomes if one.benchmark in asked], table)
+    if attempts is not None and asked:
+        _require_own_attempts(attempts, outcomes, list(asked), simulated)
+    warnings, labels = tuple(notices.about_input(table)), tuple(_labels(options, simulated))
+    left_out, rated = list(sifted.left_out), sifted.eligible.copy()
     boards: list[Board] = []
     audits: list[Audit] = []
-    for index, name in enumerate(BENCHMARKS):
-        if (sifted.asked & (sifted.benchmarks == index)).any():
-            rows = sifted.eligible & (sifted.benchmarks == index)
-            part = _rate_benchmark(table, rows, BoardMaker(name, options, settings))
-            if part.left_out is not None:
-                excluded[part.reason] += int(np.count_nonzero(part.left_out))
-                rated &= ~part.left_out
-            doubts = notices.about_unchecked(table["rater"], sifted.verdicts.unchecked_after_failure(rows & rated))
-            for board in part.boards:
-                shared = (*labels, *warnings, *doubts) if board.slice == OVERALL else labels
-                boards.append(_warned(board, shared))
-            audits += [part.audit] if part.audit else []
+    for name, rows in asked.items():
+        own = [one for one in outcomes if one.benchmark == name and options.rater is None]
+        part = _rate_benchmark(table, rows & sifted.eligible, BoardMaker(BENCHMARKS[name], options, settings), own)
+        if part.left_out is not None:
+            left_out.append(LeftOut(name, part.reason, int(np.count_nonzero(part.left_out))))
+            rated &= ~part.left_out
+        for board in _with_absent_models(part.boards, table, rows, own):
+            boards.append(_warned(board, (*labels, *warnings) if board.slice == OVERALL else labels))
+        audits += [part.audit] if part.audit else []
+    excluded = sum((Counter({one.reason: one.votes}) for one in left_out), Counter[str]())
     return Leaderboards(
         boards=tuple(boards),
         rows=len(table),
-        excluded={reason: excluded[reason] for reason in REASONS if excluded[reason]},
+        excluded=FrozenDict({reason: excluded[reason] for reason in REASONS if excluded[reason]}),
         sessions=sifted.verdicts.summary(sifted.standing, rated),
         audits=tuple(audits),
-        inputs=table.inputs,
+        inputs=(*table.inputs, *attempt_files),
         simulated=simulated,
         warnings=warnings,
         options=options,
         settings=settings,
+        left_out=tuple(sorted(left_out, key=lambda one: list(BENCHMARKS).index(one.benchmark))),
+        models=tuple(model_stats(outcomes)),
+        respelled=tuple(table.respelled.items()),
     )
 
 
@@ -86,8 +103,8 @@ def judge_sessions(votes: VoteSources, settings: RatingSettings | None = None) -
 
 
 @dataclass(frozen=True, eq=False)
-class _Part:
-    """One benchmark's result. `left_out` marks eligible rows that its overall board could not use."""
+class _BenchmarkResult:
+    """`left_out` marks eligible rows that the overall board could not use, for `reason`."""
 
     boards: list[Board]
     audit: Audit | None = None
@@ -95,16 +112,20 @@ class _Part:
     reason: str = "disconnected"
 
 
-def _rate_benchmark(votes: Votes, rows: Mask, maker: BoardMaker) -> _Part:
+def _rate_benchmark(
+    votes: Votes, rows: Mask, maker: BoardMaker, outcomes: Sequence[AttemptOutcome]
+) -> _BenchmarkResult:
     settings, personal, total = maker.settings, maker.options.rater is not None, int(np.count_nonzero(rows))
     if personal and total < settings.personal_unlock_votes:
         detail = f"A personal board unlocks at {settings.personal_unlock_votes} counted votes. This one has {total}."
-        return _Part([maker.empty(Notice("locked", detail))], left_out=rows, reason="locked")
+        return _BenchmarkResult([maker.empty(Notice("locked", detail))], None, rows if total else None, "locked")
     if not total:
-        return _Part([maker.empty(Notice("no_votes", "Every vote was left out, so there is nothing to rate."))])
-    categories = votes["domain" if maker.benchmark == "3d" else "genre"]
+        detail = "Every vote was left out, so there is nothing to rate."
+        return _BenchmarkResult([maker.empty(Notice("no_votes", detail))])
+    categories = votes[maker.benchmark.category]
     ballots = Ballots(
         models=votes["model_a"].values,
+        tasks=votes["task"].values,
         a=votes["model_a"].codes,
         b=votes["model_b"].codes,
         outcome=votes["winner"].recoded({"model_a": A_WINS, "model_b": B_WINS, "tie": TIE}),
@@ -112,27 +133,64 @@ def _rate_benchmark(votes: Votes, rows: Mask, maker: BoardMaker) -> _Part:
         rater=votes["rater"].codes,
         category=categories.codes,
     ).where(rows)
-    overall, fitted = maker.make(OVERALL, ballots)
+    overall, fitted = maker.make(OVERALL, ballots, outcomes)
     left_out = None
     if len(fitted) < total:
         left_out = rows & votes["model_a"].where(lambda model: model not in fitted.models)
     remarks = votes["mixed_conditions"]
     mixed = np.flatnonzero(rows & remarks.where(bool))
-    boards, unlisted = [_warned(overall, notices.about_conditions(remarks, mixed))], {}
-    if maker.benchmark == "3d" and not ballots.category.any() and (rows & votes["genre"].where(bool)).any():
-        detail = "These votes have genres, but are rated as 3D. If they are on music, name it with --benchmark."
-        boards[0] = _warned(boards[0], [Notice("unread_column", detail)])
-    minimum = 0 if personal or maker.benchmark == "3d" else settings.min_genre_votes
+    boards = []
+    minimum = settings.min_genre_votes if maker.benchmark.has_vote_minimums and not personal else 0
+    unlisted = dict.fromkeys(sorted({one.category for one in outcomes if one.category and minimum}), 0)
     for code, size in enumerate(count(ballots.category, len(categories.values)).tolist()):
         if code and size:
             name = categories.values[code]
-            if size < minimum:
-                unlisted[name] = size
-            else:
+            unlisted[name] = size
+            if size >= minimum:
+                del unlisted[name]
+                own = [one for one in outcomes if one.category == name]
                 slice_name = f"{name} (category)" if name == OVERALL else name
-                board, _ = maker.make(slice_name, ballots.where(ballots.category == code))
+                board, _ = maker.make(slice_name, ballots.where(ballots.category == code), own)
                 boards.append(_warned(board, notices.about_conditions(remarks, mixed[categories.codes[mixed] == code])))
-    return _Part(boards, audit(maker.benchmark, fitted, votes["rater"].values, unlisted, settings), left_out)
+    findings = audit(maker.benchmark.name, fitted, votes["rater"].values, unlisted, outcomes, settings)
+    warnings = [
+        *notices.about_conditions(remarks, mixed),
+        *notices.about_attempts(outcomes, ballots),
+        *notices.about_sides(findings),
+    ]
+    if not votes["benchmark"].codes.any() and not maker.options.benchmark and (rows & votes["genre"].where(bool)).any():
+        detail = f"These votes have genres, but are rated as {maker.benchmark.title}."
+        warnings.append(Notice("unread_column", f"{detail} If they are on music, name it with --benchmark."))
+    return _BenchmarkResult([_warned(overall, warnings), *boards], findings, left_out)
+
+
+def _with_absent_models(
+    boards: Sequence[Board], votes: Votes, rows: Mask, outcomes: Sequence[AttemptOutcome]
+) -> Iterator[Board]:
+    """Add to each board's `unrated` the benchmark's models that have no rated vote there."""
+    names = votes["model_a"].values
+    models = _named_on(boards[0]) | {one.model for one in outcomes}
+    if not models.issuperset(names[1:]):
+        uses = sum(count(votes[side].codes[rows], len(names)) for side in ("model_a", "model_b"))
+        models.update(names[code] for code in np.flatnonzero(uses).tolist())
+    for board in boards:
+        own = [one for one in outcomes if board.slice in (OVERALL, one.category)]
+        failed = {one.model for one in own if one.is_failure} - {one.model for one in own if one.outcome == "eligible"}
+        absent = [
+            Unrated(model, "no_eligible_entry" if model in failed else "no_votes", 0)
+            for model in sorted(models - _named_on(board))
+        ]
+        yield replace(board, unrated=(*board.unrated, *absent)) if board.votes else board
+
+
+def _named_on(board: Board) -> set[str]:
+    return {one.model for one in board.ratings} | {one.model for one in board.unrated}
+
+
+def _as_the_votes_spell(outcomes: Iterable[AttemptOutcome], votes: Votes) -> list[AttemptOutcome]:
+    model = cache(partial(spelled_as, known=votes["model_a"].values))
+    category = cache(partial(spelled_as, known=[*votes["domain"].values[1:], *votes["genre"].values[1:]]))
+    return [replace(one, model=model(one.model), category=category(one.category)) for one in outcomes]
 
 
 def _warned(board: Board, warnings: Iterable[Notice]) -> Board:
@@ -140,7 +198,7 @@ def _warned(board: Board, warnings: Iterable[Notice]) -> Board:
 
 
 def _checked(options: Options) -> Options:
-    for name, choices in ("benchmark", BENCHMARKS), ("cluster", get_args(Cluster)):
+    for name, choices in ("benchmark", tuple(BENCHMARKS)), ("cluster", get_args(Cluster)):
         if (value := getattr(options, name)) not in (None, *choices):
             raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
     if options.min_votes is not None and options.min_votes < 0:
@@ -170,17 +228,33 @@ def _is_simulated(votes: Votes) -> bool:
     return bool(simulated.any())
 
 
-def _require_clusters(votes: Votes, eligible: Mask, options: Options) -> None:
-    for field in ("task", "rater"):
-        if options.cluster in (field, "both") and (lacking := eligible & ~votes[field].where(bool)).any():
-            cause = f"--cluster {options.cluster} needs a {field} for every vote, and this one has none."
-            raise votes.error(int(lacking.argmax()), field, cause)
+def _require_own_attempts(
+    attempts: Attempts, outcomes: Sequence[AttemptOutcome], benchmarks: Sequence[str], simulated: bool
+) -> None:
+    if attempts.simulated and not simulated:
+        raise InputError("That is the demo's folder, and these votes are real. Name the folder that they came from.")
+    if all(one.outcome == "pending" for one in outcomes):
+        raise InputError(
+            f"The runs folder holds no finished {' or '.join(benchmarks)} attempt. Name another, or leave out --runs."
+        )
 
 
-def _require_anchor(votes: Votes, options: Options) -> None:
+def _with_anchor(options: Options, votes: Votes) -> Options:
+    """Split MODEL=ELO, and spell the model as the votes do. A model's own name may hold an equals sign."""
+    if options.anchor is None or not len(votes):
+        return options
     models = votes["model_a"].values[1:]
-    if options.anchor is not None and options.anchor not in models and len(votes):
-        raise InputError(f"No vote names the anchor {options.anchor!r}.{nearest(options.anchor, models)}")
+    name, elo = spelled_as(str(options.anchor), models), options.anchor_elo
+    if name not in models and "=" in name:
+        typed, _, number = name.rpartition("=")
+        name, elo = spelled_as(typed, models), math.nan
+        with suppress(ValueError):
+            elo = float(number)
+        if not abs(elo) <= MAX_ANCHOR_ELO:
+            raise InputError(f"{number!r} is not a rating. Give the anchor as MODEL, or as in MODEL=1188.")
+    if name not in models:
+        raise InputError(f"No vote names the anchor {name!r}.{nearest(name, models)}")
+    return replace(options, anchor=name, anchor_elo=elo)
 
 
 def _labels(options: Options, simulated: bool) -> Iterator[Notice]:

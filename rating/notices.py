@@ -1,22 +1,22 @@
 """The warnings: about the input, and about one board."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from unicodedata import normalize
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from rating.arrays import Integers, Mask
-from rating.ballots import wins
+from rating.attempts import AttemptOutcome
+from rating.ballots import Ballots, wins
+from rating.reading.names import alike
 from rating.reading.tables import Column
 from rating.reading.votes import Votes
-from rating.results import Notice
+from rating.results import Audit, Notice, Rating
 from rating.uncertainty import Spread, Uncertainty
 
 CLUSTERED_BY = {"task": "task", "rater": "rater", "both": "task and rater"}
 
 _FEW_CLUSTERS = 5
-_MUCH_WIDER = 2
+_MANY_BLANK = 0.1
 _MOST_NAMED = 8
 _MOST_COMPARED = 200_000
 
@@ -33,17 +33,12 @@ def counted(number: int, noun: str) -> str:
 
 
 def about_input(votes: Votes) -> Iterator[Notice]:
-    for field, kind in [("model_a", "model"), *((field, field) for field in ("genre", "domain", "task", "rater"))]:
-        for names in _alike(votes[field].values)[:_MOST_NAMED]:
-            yield Notice(
-                "similar_names",
-                f"The {kind}s {listing(map(repr, names))} differ only in case or spaces, and are kept apart. "
-                "If they are one, spell them alike.",
-            )
-    spellings = {spelling for sheet in votes.sheets for spelling in sheet.model_spellings()}
-    for names in _alike(spellings):
-        if len({name.strip() for name in names}) == 1 and names[0].strip():
-            detail = f"{listing(map(repr, names))} differ only in the spaces around them, and count as one model."
+    for names in alike(votes["model_a"].values)[:_MOST_NAMED]:
+        detail = f"{listing(map(repr, names))} are spelled alike, but votes set them against each other."
+        yield Notice("similar_names", f"{detail} They are rated as different models.")
+    for field in "task", "rater":
+        for names in alike(votes[field].values)[:_MOST_NAMED] if len(votes[field].values) <= _MOST_COMPARED else ():
+            detail = f"The {field}s {listing(map(repr, names))} are kept apart. If they are one, spell them alike."
             yield Notice("similar_names", detail)
     misses = {miss for sheet in votes.sheets for miss in sheet.table.header.near_misses().items()}
     for heading, field in sorted(misses):
@@ -54,13 +49,6 @@ def about_input(votes: Votes) -> Iterator[Notice]:
     if loose := np.count_nonzero(votes["check_answer"].where(bool) & ~votes["session"].where(bool)):
         detail = f"Quality checks with no session cannot fail one, and the votes have {loose:,} of them."
         yield Notice("checks_without_session", detail)
-    copies = defaultdict(list)
-    for sheet, source in zip(votes.sheets, votes.inputs, strict=True):
-        if source.sha256 and source.rows and "vote_id" not in sheet.table.header.places:
-            copies[source.sha256].append(source.name)
-    for names in copies.values():
-        if len(names) > 1:
-            yield Notice("same_file", f"{listing(names)} are identical and have no vote_id, so each copy counts.")
 
 
 def about_conditions(column: Column, rows: Integers) -> Iterator[Notice]:
@@ -70,18 +58,44 @@ def about_conditions(column: Column, rows: Integers) -> Iterator[Notice]:
         yield Notice("mixed_conditions", detail)
 
 
-def about_unchecked(raters: Column, rows: Integers) -> Iterator[Notice]:
-    if len(rows):
-        names = listing(raters.values[code] for code in np.unique(raters.codes[rows]))
+def about_attempts(outcomes: Sequence[AttemptOutcome], ballots: Ballots) -> Iterator[Notice]:
+    if damaged := [f"{one.model} at {one.task}" for one in outcomes if one.outcome == "damaged"]:
+        detail = f"Shares, costs and the rating with failures leave out what is damaged: {listing(damaged)}."
+        yield Notice("damaged_attempts", detail)
+    if outcomes and (unknown := set(ballots.models) - {one.model for one in outcomes}):
+        yield Notice("attempts_missing", f"No attempt by {listing(unknown)} is on record, so no failure is counted.")
+    if failures := {(one.model, one.task) for one in outcomes if one.is_failure}:
+        voted_on = ballots.entries()
+        if stale := [f"{model} at {task}" for model, task in failures & voted_on]:
+            detail = f"Votes are rated for entries that are no longer eligible: {listing(stale)}."
+            yield Notice("stale_votes", f"{detail} Export the votes again, or withdraw them.")
+
+
+def about_failures(ratings: Sequence[Rating]) -> Iterator[Notice]:
+    moves = [
+        (one.with_failures.rank, one) for one in ratings if one.with_failures and one.with_failures.rank != one.rank
+    ]
+    if moves:
+        moves.sort(key=lambda move: (-abs(move[0] - move[1].rank), move[1].rank))
+        named = [f"{one.model} goes from {one.rank} to {rank}" for rank, one in moves[:3]]
+        rest = f", and {counted(len(moves) - 3, 'other')} change place" if len(moves) > 3 else ""
         yield Notice(
-            "unchecked_after_failure",
-            f"The ratings include {counted(len(rows), 'vote')} from sessions with no checks, by raters who failed the "
-            f"checks of another session: {names}.",
+            "failures_change_ranks", f"With failed entries as losses the ranks differ: {', '.join(named)}{rest}."
+        )
+
+
+def about_sides(audit: Audit) -> Iterator[Notice]:
+    if audit.side_bias and audit.side_shifts:
+        shifts = listing(f"{model} by {shift:+.0f}" for model, shift in audit.side_shifts.items())
+        side = "A" if audit.side_bias.observed > audit.side_bias.expected else "B"
+        yield Notice(
+            "side_bias",
+            f"Voters favour side {side}, and the models were not on each side equally often. That moves {shifts} Elo.",
         )
 
 
 def about_fit(uncertainty: Uncertainty) -> Iterator[Notice]:
-    models, groups = uncertainty.ballots.models, uncertainty.fit.groups
+    models, groups = uncertainty.ballots.models, uncertainty.ballots.groups
     if groups.any():
         beat_outsider = (wins(uncertainty.ballots.counts) > 0) & (groups[:, None] != groups)
         sizes = np.bincount(groups)
@@ -91,7 +105,7 @@ def about_fit(uncertainty: Uncertainty) -> Iterator[Notice]:
             if 2 * sizes[group] > len(groups):
                 continue
             names, outside = _names(models, members), "" if sizes[group] == 1 else " outside this group"
-            prior = "A weak prior keeps the ratings finite, so the size of the gap is not known."
+            prior = "A weak prior keeps the rating finite, so the size of the gap is not known."
             if not beat_outsider[:, members].any():
                 yield Notice("unbeaten", f"{names} never lost a vote{outside}. {prior}")
             if not beat_outsider[members].any():
@@ -104,41 +118,30 @@ def about_fit(uncertainty: Uncertainty) -> Iterator[Notice]:
         )
 
 
-def about_dependence(published: Spread, clustered: Spread, wider_ratio: float) -> Iterator[Notice]:
-    """When the published interval is the one in force."""
-    growth = np.median(clustered.errors / published.errors)
-    times = growth * clustered.reach / published.reach
-    if growth >= wider_ratio:
-        cause = "The votes are not independent, so the ranks are less sure than they look."
-    elif times >= max(_MUCH_WIDER, wider_ratio):
-        cause = f"It rests on only {clustered.clusters} clusters, too few to show that the ranks hold for others."
-    else:
-        return
-    yield Notice(
-        "clustered_wider",
-        f"Clustered by {CLUSTERED_BY[clustered.estimator]}, the median interval is {times:.1f} times as wide. {cause} "
-        f"To allow for that, use --cluster {clustered.estimator}.",
-    )
+def about_dependence(own: Spread, clustered: Spread, wider_ratio: float) -> Iterator[Notice]:
+    """For --cluster none, which makes the narrower interval the headline."""
+    if (times := np.median(clustered.margins.diagonal() / own.margins.diagonal())) >= wider_ratio:
+        by = CLUSTERED_BY[clustered.estimator]
+        detail = f"Clustered by {by}, the median interval is {times:.1f} times as wide."
+        yield Notice("clustered_wider", f"{detail} The ranks are less sure than they look.")
 
 
-def about_clustering(models: Sequence[str], clustered: Spread) -> Iterator[Notice]:
-    """When the clustered interval is the one in force."""
+def about_clustering(ballots: Ballots, clustered: Spread) -> Iterator[Notice]:
     if clustered.clusters and clustered.clusters < _FEW_CLUSTERS:
-        yield Notice("few_clusters", f"The intervals rest on only {clustered.clusters} clusters, so they are rough.")
-    if clustered.patched:
+        by = CLUSTERED_BY[clustered.estimator].replace(" and ", "s or ")
+        yield Notice("few_clusters", f"With only {clustered.clusters} {by}s, the intervals are wide and rough.")
+    if alone := [ballots.models[index] for index in clustered.in_one_cluster if ballots.well_measured[index]]:
         yield Notice(
             "cluster_fallback",
-            f"The clustered error of {listing(models[index] for index in clustered.patched)} cannot be estimated "
-            "from these votes, so the widest of the simpler estimates stands in.",
+            f"The votes on {listing(alone)} are all for one task or by one rater. "
+            "The other models show how much those differ, and the interval borrows that.",
         )
+    for field, column in ("task", ballots.task), ("rater", ballots.rater):
+        blank = len(ballots) - int(np.count_nonzero(column))
+        if clustered.estimator in (field, "both") and blank > _MANY_BLANK * len(ballots):
+            detail = f"{counted(blank, 'vote')} name no {field}, so the intervals may be too narrow."
+            yield Notice("not_clustered", detail)
 
 
 def _names(models: Sequence[str], chosen: Mask) -> str:
     return listing(models[index] for index in np.flatnonzero(chosen).tolist())
-
-
-def _alike(names: Collection[str]) -> list[list[str]]:
-    spellings = defaultdict(list)
-    for name in names if len(names) <= _MOST_COMPARED else ():
-        spellings["".join(normalize("NFKC", name).casefold().replace("\u200b", "").split())].append(name)
-    return sorted(sorted(group) for group in spellings.values() if len(group) > 1)

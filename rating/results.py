@@ -1,33 +1,63 @@
-"""What `rate` returns, and what the report takes from a runs folder."""
+"""What `rate` returns. Everything here is frozen."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, is_dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn, TypeVar
 
-from rating.settings import Benchmark, Options, RatingSettings
+from rating.settings import Options, RatingSettings
+from task_specs.benchmarks import DEFAULT_BENCHMARK
 
 FORMAT = 1
 OVERALL = "all"
 
-# The published estimators, then the clusterings.
+# The method's estimators, then the clusterings.
 Estimator = Literal["sandwich", "hessian", "task", "rater", "both"]
+UnratedReason = Literal["too_few_votes", "disconnected", "no_votes", "no_eligible_entry"]
+
+_Value = TypeVar("_Value")
+
+
+class FrozenDict(dict[str, _Value]):
+    """A dict that cannot be changed. Unlike a mapping proxy, it can be pickled and written as JSON."""
+
+    def _refuse(self, *arguments: object, **named: object) -> NoReturn:
+        raise TypeError("A result cannot be changed. Copy it with dict().")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
 
 
 @dataclass(frozen=True)
 class Notice:
+    """A warning: a fixed code, and a sentence for the reader."""
+
     code: str
     detail: str
 
 
 @dataclass(frozen=True)
 class Interval:
+    """A standard error and a 95% interval, in Elo."""
+
     se: float
     low: float
     high: float
 
 
 @dataclass(frozen=True)
+class WithFailures:
+    """A model's rating and rank when each failed entry loses to every eligible rival at its task."""
+
+    elo: float
+    rank: int
+
+
+@dataclass(frozen=True)
 class Rating:
+    """One model on one board. `se`, `low`, `high` and the rank range are by the board's `estimator`."""
+
     model: str
     elo: float
     se: float
@@ -39,12 +69,18 @@ class Rating:
     worst_rank: int
     # The interval by the board's `other_estimator`.
     other: Interval | None
+    # Too few votes, or no finite fit. Such a model does not move those that are well measured.
+    provisional: bool = False
+    # None where nothing is known of the attempts.
+    with_failures: WithFailures | None = None
 
 
 @dataclass(frozen=True)
 class Unrated:
+    """A model that a board does not list, and why."""
+
     model: str
-    reason: Literal["too_few_votes", "disconnected"]
+    reason: UnratedReason
     votes: int
 
 
@@ -70,21 +106,30 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class Board:
-    benchmark: Benchmark
+    """The ratings for a benchmark, or for one domain or genre of it, best first."""
+
+    benchmark: str
     slice: str
     votes: int
     estimator: Estimator
     ratings: tuple[Rating, ...] = ()
     unrated: tuple[Unrated, ...] = ()
     warnings: tuple[Notice, ...] = ()
-    # Shown beside `estimator`: a clustered one beside the published one, or the reverse.
+    # Shown beside `estimator`: the method's beside a clustered one, or the reverse.
     other_estimator: Estimator | None = None
     too_close: tuple[Neighbours, ...] = ()
     pairs: tuple[Pair, ...] = ()
+    # The votes that list a model.
+    min_votes: int = 0
+    tasks: int = 0
+    # The typical margin that endless votes on the same tasks would leave. None unless clustered by task.
+    margin_floor: float | None = None
 
 
 @dataclass(frozen=True)
 class Session:
+    """One sitting. With no checks of its own, its verdict is that of its rater's other checks."""
+
     rater: str
     session: str
     votes: int
@@ -95,17 +140,29 @@ class Session:
 
 @dataclass(frozen=True)
 class Sessions:
+    """The number of sessions with each verdict."""
+
     passed: int = 0
     failed: int = 0
     unchecked: int = 0
-    # Rated votes that no check vouches for: their session had none, or they have no session.
+    # Rated votes that no check vouches for.
     unchecked_votes: int = 0
     failures: tuple[Session, ...] = ()
 
 
 @dataclass(frozen=True)
-class SideBias:
-    """How often side A won, among the votes that picked a side, against what the ratings expect."""
+class LeftOut:
+    """The votes on one benchmark that one reason left out. `detail` is the reason given for a withdrawal."""
+
+    benchmark: str
+    reason: str
+    votes: int
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Bias:
+    """How often side A, or the longer track, won the votes that picked a side, against what the ratings expect."""
 
     votes: int
     observed: float
@@ -114,12 +171,35 @@ class SideBias:
 
     @property
     def is_significant(self) -> bool:
+        """Whether the difference is beyond its 95% margin."""
         return abs(self.observed - self.expected) > self.margin
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """The share of `pairs` of picks, by two raters between the same two entries, that chose the same one."""
+
+    pairs: int
+    share: float
+
+
+@dataclass(frozen=True)
+class CycleTest:
+    """Pearson's test of whether one scale explains the results of all pairs of models.
+
+    If it does not, `cycle` is three models of which each beats the next and the last beats the first, where there are
+    such.
+    """
+
+    statistic: float
+    degrees: float
+    p_value: float
+    cycle: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class OutlyingRater:
-    """`agreement` is the share of picks that went to the higher-rated model."""
+    """A rater far from the consensus. `agreement` is the share of picks that went to the higher-rated model."""
 
     rater: str
     votes: int
@@ -130,62 +210,35 @@ class OutlyingRater:
 
 @dataclass(frozen=True)
 class Audit:
-    benchmark: Benchmark
+    """Checks on one benchmark's rated votes. A figure is None where the votes cannot give it."""
+
+    benchmark: str
     raters: int
     tasks: int
-    side_bias: SideBias | None
+    side_bias: Bias | None
     outlying_raters: tuple[OutlyingRater, ...]
     thin_pair_count: int
     # The thinnest of them, as (model, model, votes).
     thin_pairs: tuple[tuple[str, str, int], ...]
     # Genres with too few votes for a board.
     unlisted_genres: Mapping[str, int]
+    # The Elo that a side bias adds, for each model that it moves by more than its standard error.
+    side_shifts: Mapping[str, float]
+    tie_share: float
+    agreement: Agreement | None
+    cycles: CycleTest | None
+    length_bias: Bias | None
 
 
 @dataclass(frozen=True)
 class Input:
+    """A source that was read."""
+
     name: str
     # None for a data frame.
     sha256: str | None
     layout: str
     rows: int
-
-
-@dataclass(frozen=True)
-class Leaderboards:
-    boards: tuple[Board, ...]
-    rows: int
-    excluded: Mapping[str, int]
-    sessions: Sessions
-    audits: tuple[Audit, ...]
-    inputs: tuple[Input, ...]
-    simulated: bool
-    # About the input as a whole. Each benchmark's overall board carries them too.
-    warnings: tuple[Notice, ...]
-    options: Options
-    settings: RatingSettings
-
-    @property
-    def rated_votes(self) -> int:
-        return sum(board.votes for board in self.boards if board.slice == OVERALL)
-
-    def board(self, benchmark: str = "3d", slice: str = OVERALL) -> Board | None:
-        return next((board for board in self.boards if (board.benchmark, board.slice) == (benchmark, slice)), None)
-
-    def as_json(self, model_stats: Iterable["ModelStats"] = ()) -> dict[str, Any]:
-        """What `paragone rate --json` prints."""
-        return {
-            "format": FORMAT,
-            "boards": [_plain(board, without="pairs") for board in self.boards],
-            "excluded": dict(self.excluded),
-            "rows": self.rows,
-            "rated": self.rated_votes,
-            "simulated": self.simulated,
-            "warnings": _plain(self.warnings),
-            "sessions": _plain(self.sessions),
-            "audits": _plain(self.audits),
-            "models": _plain(tuple(model_stats)),
-        }
 
 
 @dataclass(frozen=True)
@@ -199,14 +252,74 @@ class ModelStats:
     cost_usd: float | None = None
     tokens: float | None = None
     turns: float | None = None
+    discards: int = 0
+    # The comparisons in which panelists met its entries, and those in which they reported one as broken.
+    shown: int = 0
+    reports: int = 0
+    # Attempts that are in none of the other figures: unfinished or unchecked, and unreadable.
+    pending: int = 0
+    damaged: int = 0
+
+
+@dataclass(frozen=True)
+class Leaderboards:
+    """Every board, with an account of the votes and attempts behind them."""
+
+    boards: tuple[Board, ...]
+    rows: int
+    excluded: Mapping[str, int]
+    sessions: Sessions
+    audits: tuple[Audit, ...]
+    inputs: tuple[Input, ...]
+    simulated: bool
+    # About the input as a whole. Each benchmark's overall board carries them too.
+    warnings: tuple[Notice, ...]
+    options: Options
+    settings: RatingSettings
+    left_out: tuple[LeftOut, ...] = ()
+    models: tuple[ModelStats, ...] = ()
+    # Each name that was read as another spelling, with that spelling.
+    respelled: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def rated_votes(self) -> int:
+        """The votes on the overall boards."""
+        return sum(board.votes for board in self.boards if board.slice == OVERALL)
+
+    def board(self, benchmark: str = DEFAULT_BENCHMARK, slice: str = OVERALL) -> Board | None:
+        """A benchmark's overall board, or that of one domain or genre. None if there is no such board."""
+        return next((board for board in self.boards if (board.benchmark, board.slice) == (benchmark, slice)), None)
+
+    def stats(self, board: Board) -> dict[str, ModelStats]:
+        """The figures on attempts that belong beside a board, by model. Only an overall board has them."""
+        return {one.model: one for one in self.models if (one.benchmark, OVERALL) == (board.benchmark, board.slice)}
+
+    def as_json(self, model_stats: Iterable[ModelStats] = ()) -> dict[str, Any]:
+        """What `paragone rate --json` prints. Any `model_stats` take the place of `models`."""
+        return {
+            "format": FORMAT,
+            "boards": [_plain(board, without="pairs") for board in self.boards],
+            "excluded": dict(self.excluded),
+            "left_out": _plain(self.left_out),
+            "rows": self.rows,
+            "rated": self.rated_votes,
+            "simulated": self.simulated,
+            "warnings": _plain(self.warnings),
+            "respelled": dict(self.respelled),
+            "sessions": _plain(self.sessions),
+            "audits": _plain(self.audits),
+            "models": _plain(tuple(model_stats) or self.models),
+        }
 
 
 def _plain(value: Any, without: str = "") -> Any:
-    """Rounded, since the last digits depend on the machine's linear algebra."""
+    """Convert to JSON's types. Numbers are rounded, since the last digits depend on the machine's linear algebra."""
     if isinstance(value, float):
         return round(value, 6) + 0.0
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items()}
     if is_dataclass(value):
         return {name: _plain(item) for name, item in vars(value).items() if name != without}
     return value

@@ -22,11 +22,16 @@ class Verdicts:
     sizes: Integers
     checks: Integers
     right: Integers
+    # Whether there is a verdict: the session had checks, or its rater had others.
+    judged: Mask
     failed: Mask
 
     @classmethod
     def judge(cls, votes: Votes, duplicates: Mask, settings: RatingSettings) -> Self:
-        """A withdrawn check is not held against a session: its entry may have been broken."""
+        """A session with no checks is judged on all its rater's checks together.
+
+        A withdrawn check is not held against a session: its entry may have been broken.
+        """
         rater, session = votes["rater"].codes, votes["session"].codes
         codes = session
         if session.any() and not _determines(session, rater):
@@ -36,21 +41,22 @@ class Verdicts:
         if session.any():
             raters[codes], names[codes] = rater, session
         answer, winner = votes["check_answer"], votes["winner"]
-        judged = np.flatnonzero(answer.where(bool) & ~duplicates & ~votes["withdrawn"].where(bool))
+        asked = np.flatnonzero(answer.where(bool) & ~duplicates & ~votes["withdrawn"].where(bool))
         as_winner = np.array([winner.values.index(value) if value in winner.values else -1 for value in answer.values])
-        checks = count(codes[judged], size) * (names > 0)
-        right = count(codes[judged[as_winner[answer.codes[judged]] == winner.codes[judged]]], size)
-        lengths, length_codes = np.unique(checks, return_inverse=True)
+        checks = count(codes[asked], size) * (names > 0)
+        right = count(codes[asked[as_winner[answer.codes[asked]] == winner.codes[asked]]], size) * (names > 0)
+        follows_rater = (checks == 0) & (raters > 0)
+        judged_checks, judged_right = (
+            np.where(follows_rater, np.bincount(raters, amounts)[raters].astype(np.int64), amounts)
+            for amounts in (checks, right)
+        )
+        lengths, length_codes = np.unique(judged_checks, return_inverse=True)
         needed = np.array([settings.checks_to_pass(length) for length in lengths.tolist()])[length_codes]
-        return cls(votes, codes, raters, names, count(codes[~duplicates], size), checks, right, right < needed)
+        sizes = count(codes[~duplicates], size)
+        return cls(votes, codes, raters, names, sizes, checks, right, judged_checks > 0, judged_right < needed)
 
     def failed_rows(self) -> Mask:
         return self.failed[self.codes]
-
-    def unchecked_after_failure(self, rows: Mask) -> Integers:
-        """Those of `rows` in a session with no checks, by a rater who failed another session."""
-        doubtful = (self.checks == 0) & (self.raters > 0) & np.isin(self.raters, self.raters[self.failed])
-        return np.flatnonzero(rows & doubtful[self.codes]) if doubtful.any() else np.zeros(0, dtype=np.intp)
 
     def listed(self, chosen: Mask | None = None) -> tuple[Session, ...]:
         present = (self.names > 0) & (self.sizes > 0)
@@ -61,16 +67,16 @@ class Verdicts:
                 int(self.sizes[code]),
                 int(self.checks[code]),
                 int(self.right[code]),
-                "failed" if self.failed[code] else "passed" if self.checks[code] else "unchecked",
+                "failed" if self.failed[code] else "passed" if self.judged[code] else "unchecked",
             )
             for code in np.flatnonzero(present if chosen is None else present & chosen).tolist()
         ]
         return tuple(sorted(sessions, key=lambda session: (session.rater, session.session)))
 
     def summary(self, standing: Mask, rated: Mask) -> Sessions:
-        """Of the sessions that have a row in `standing`."""
+        """Count the verdicts of the sessions that have a row in `standing`."""
         present = (count(self.codes[standing], len(self.names)) > 0) & (self.names > 0)
-        unchecked = self.checks == 0
+        unchecked = ~self.judged
         return Sessions(
             passed=int((present & ~unchecked & ~self.failed).sum()),
             failed=int((present & self.failed).sum()),

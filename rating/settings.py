@@ -7,19 +7,16 @@ from typing import Literal
 from pydantic import Field
 
 from paragone_base.settings import Section
+from task_specs import BENCHMARKS
 
-Benchmark = str
-Cluster = Literal["task", "rater", "both"]
-
-BENCHMARKS: tuple[Benchmark, ...] = ("3d", "instrumental", "vocal")
-TITLES = {"3d": "3D", "instrumental": "Instrumental", "vocal": "Vocal"}
+Cluster = Literal["task", "rater", "both", "none"]
 
 # The published method fixes these. It is silent on the other numbers.
 PUBLISHED_SETTINGS = ("min_seconds_3d", "min_seconds_music")
 
 
 class RatingSettings(Section):
-    """The report prints each description beside the value in force."""
+    """The [rating] settings. The report prints each description beside the value in force."""
 
     operator: str = Field(default="", max_length=200)
     statement: str = Field(default="", max_length=10_000)
@@ -35,32 +32,38 @@ class RatingSettings(Section):
     personal_unlock_votes: int = Field(default=30, ge=0, description="Votes that unlock a personal board")
     personal_confident_votes: int = Field(default=100, ge=0, description="Votes below which a personal board warns")
     prior_votes: float = Field(
-        default=1,
+        default=0.5,
         ge=0.01,
         le=100,
-        description="Imaginary wins, and losses, for each model on a board where some are unbeaten or winless",
+        description="Imaginary wins, and losses, that keep a provisional rating finite",
     )
     wider_ratio: float = Field(
-        default=1.25, ge=1, description="Median ratio of clustered to per-vote standard error that draws a warning"
+        default=1.25, ge=1, description="With --cluster none, how much wider a clustered interval draws a warning"
     )
     thin_pair_votes: int = Field(default=10, ge=1, description="Votes below which the audit calls a pair thin")
 
     def min_seconds(self, benchmark: str) -> int:
-        return self.min_seconds_3d if benchmark == "3d" else self.min_seconds_music
+        """Seconds with each side before a vote on that benchmark counts."""
+        return int(getattr(self, BENCHMARKS[benchmark].min_seconds_setting))
 
     def checks_to_pass(self, checks: int) -> int:
+        """How many of its checks a session must get right."""
         # In floating point, 0.28 * 25 is above 7.
         return math.ceil(round(self.pass_share * checks, 9))
 
     def passes(self, right: int, checks: int) -> bool:
+        """Whether a session with that many right answers passes."""
         return right >= self.checks_to_pass(checks)
 
 
 @dataclass(frozen=True)
 class Options:
-    benchmark: Benchmark | None = None
+    """The choices of one call to `rate`."""
+
+    benchmark: str | None = None
     cluster: Cluster | None = None
     anchor: str | None = None
     min_votes: int | None = None
     rater: str | None = None
     include_public: bool = False
+    anchor_elo: float = 1000

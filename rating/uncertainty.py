@@ -1,15 +1,16 @@
-"""Variances of a fit: from the Hessian, by the sandwich estimator, and clustered by task or rater."""
+"""Standard errors and 95% margins of a fit: from the Hessian, by the sandwich estimator, and clustered."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 
-from rating.arrays import Floats, Integers, Mask, components, count, pair_codes
-from rating.ballots import A_WINS, B_WINS, SCORES, Ballots, both_sides
-from rating.bradley_terry import ELO_PER_LOGIT, Fit, gap_variances, laplacian
+from rating.arrays import Floats, Integers, Mask, components, pair_codes
+from rating.ballots import A_WINS, B_WINS, WELL_MEASURED_VOTES, Ballots, both_sides
+from rating.bradley_terry import ELO_PER_LOGIT, Fit, gap_variances
+from rating.clusters import Scores
 from rating.results import Estimator
 from rating.settings import Cluster
 
@@ -17,22 +18,39 @@ NORMAL_95 = 1.959963984540054
 
 # A clustered variance below this share of the per-vote one comes from scores that cancel, not from precision.
 _COLLAPSED = 0.01
-# Sizes of a table of [cluster, model]: the largest that is made whole, and one block of a larger one.
-_DENSE_CELLS = 2_000_000
-_BLOCK_CELLS = 200_000
+# From this many clusters on, their exact number changes a margin by under 5%.
+_MANY_CLUSTERS = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """Standard errors in Elo, of each rating and of each gap, and how many of them reach to a 95% limit."""
+    """Standard errors and 95% margins in Elo. [i, j] is that of the gap between i and j, and [i, i] of i's rating."""
 
     estimator: Estimator
     errors: Floats
-    gap_errors: Floats
-    reach: float = NORMAL_95
+    margins: Floats
+    # The number of tasks or raters, whichever is smaller.
     clusters: int | None = None
-    # Models whose clustered error could not be estimated, and for which a wider one stands in.
-    patched: tuple[int, ...] = ()
+    # The typical margin that would remain after endless votes on the same tasks.
+    floor: float | None = None
+    # Models whose votes all share one task or one rater.
+    in_one_cluster: tuple[int, ...] = ()
+
+    def at_least(self, other: "Spread") -> Self:
+        errors, margins = np.maximum(self.errors, other.errors), np.maximum(self.margins, other.margins)
+        return replace(self, errors=errors, margins=margins)
+
+
+@dataclass(frozen=True, eq=False)
+class _OneWay:
+    """The votes clustered by one column."""
+
+    column: Integers
+    meat: Floats
+    variances: Floats
+    clusters: int
+    # The variance of a typical rating that comes from the choice of clusters, and not from chance in the votes.
+    between: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,29 +59,37 @@ class Uncertainty:
     fit: Fit
     rater_weights: Floats | None
 
-    def hessian(self) -> Spread:
-        return _spread("hessian", _variances(self.fit.covariance))
-
-    def sandwich(self) -> Spread:
-        return _spread("sandwich", self._per_vote)
+    def independent(self, estimator: Estimator) -> Spread:
+        """The method's own spread, which takes every vote to be independent."""
+        variances = _variances(self.fit.covariance) if estimator == "hessian" else self._per_vote
+        errors = ELO_PER_LOGIT * np.sqrt(variances)
+        return Spread(estimator, errors, NORMAL_95 * errors)
 
     def clustered(self, cluster: Cluster) -> Spread | None:
-        """None if a vote lacks its task or rater, or all votes share one."""
-        task, rater = self.ballots.task, self.ballots.rater
-        columns = {"task": [task], "rater": [rater], "both": [task, rater]}[cluster]
-        if any(column.min() in (0, column.max()) for column in columns):
+        """Cluster by those of the columns asked for that have two values or more. None if neither has."""
+        columns: dict[Estimator, Integers] = {"task": self.ballots.task, "rater": self.ballots.rater}
+        ways = {
+            name: way for name, codes in columns.items() if cluster in (name, "both") and (way := self._one_way(codes))
+        }
+        if not ways:
             return None
-        meats, sizes = zip(*map(self._cluster_meat, columns), strict=True)
-        variances, fallback = self._wrap(meats[0]), self._per_vote
-        if cluster == "both":
-            fallback = np.maximum.reduce([fallback, variances, self._wrap(meats[1])])
-            variances = self._wrap(meats[0] + meats[1] - self._cluster_meat(pair_codes(task, rater))[0])
-        # Within its only cluster a model's scores sum to zero, which says nothing of their spread.
-        alone = np.logical_or.reduce([self._in_one_cluster(column) for column in columns])
-        unsound = (variances < _COLLAPSED * self._per_vote) | alone | alone[:, None]
-        variances = np.where(unsound, np.maximum(variances, fallback), variances)
-        patched = tuple(np.flatnonzero(unsound.diagonal()).tolist())
-        return _spread(cluster, variances, student_95(min(sizes) - 1), min(sizes), patched)
+        variances = self._two_way(*ways.values()) if len(ways) == 2 else next(iter(ways.values())).variances
+        reach, any_alone = np.zeros(len(variances)), np.zeros(len(variances), dtype=bool)
+        for way in ways.values():
+            own_reach, alone = self._reach(way)
+            reach, any_alone = np.maximum(reach, own_reach), any_alone | alone
+            # Within its only cluster a model's scores sum to zero, so the spread between clusters is the others'.
+            borrowed = _variances(np.diag(alone * way.between * way.clusters))
+            variances = np.where(alone | alone[:, None], np.maximum(variances, self._per_vote) + borrowed, variances)
+        errors, tasks = ELO_PER_LOGIT * np.sqrt(variances), ways.get("task")
+        return Spread(
+            "both" if len(ways) == 2 else next(iter(ways)),
+            errors,
+            errors * np.maximum(reach, reach[:, None]),
+            clusters=min(way.clusters for way in ways.values()),
+            floor=student_95(tasks.clusters - 1) * ELO_PER_LOGIT * math.sqrt(tasks.between) if tasks else None,
+            in_one_cluster=tuple(np.flatnonzero(any_alone).tolist()),
+        )
 
     @cached_property
     def tied_only(self) -> Mask:
@@ -73,89 +99,67 @@ class Uncertainty:
         mask: Mask = (labels[:, None] != labels) & (self.ballots.meetings > 0)
         return mask
 
+    def _one_way(self, column: Integers) -> _OneWay | None:
+        if column.min() == column.max() or not (found := self._scores.clustered(column)):
+            return None
+        meat, clusters = found
+        variances = self._wrap(meat)
+        between = float((variances - self._per_vote).diagonal()[self.fit.core].mean())
+        return _OneWay(column, meat, variances, clusters, max(between, 0))
+
+    def _two_way(self, tasks: _OneWay, raters: _OneWay) -> Floats:
+        cells = pair_codes(tasks.column, raters.column)
+        if not (tasks.column.all() and raters.column.all()):
+            cells *= (tasks.column > 0) & (raters.column > 0)
+        shared, _ = self._scores.clustered(cells) or (self._per_vote_meat, 0)
+        variances = self._wrap(tasks.meat + raters.meat - shared)
+        # A difference of estimates can come out negative.
+        simpler = np.maximum(tasks.variances, raters.variances)
+        return np.where(variances < _COLLAPSED * self._per_vote, simpler, variances)
+
+    def _reach(self, way: _OneWay) -> tuple[Floats, Mask]:
+        """How many standard errors make each model's margin, and which models are in one cluster only.
+
+        A model that was seen on few of the tasks, or by few of the raters, has only those degrees of freedom.
+        """
+        total = way.clusters
+        # With a handful of votes the doubt is in the votes themselves, whose variance is known.
+        enough = np.where(self.ballots.votes < WELL_MEASURED_VOTES, 2, min(total, _MANY_CLUSTERS))
+        seen = self._scores.clusters_by_model(way.column, enough)
+        sizes = np.where((seen > 1) & (seen < enough), seen, total).tolist()
+        reach = [student_95(size - 1) * math.sqrt(size / (size - 1) * (total - 1) / total) for size in sizes]
+        return np.array(reach), seen == 1
+
     @cached_property
-    def _residuals(self) -> Floats:
-        residuals: Floats = SCORES - self.fit.chances[..., None]
-        return residuals
+    def _scores(self) -> Scores:
+        return Scores(self.ballots, self.fit, self.rater_weights)
 
     @cached_property
     def _squared_weights(self) -> Floats:
         return self.ballots.counts if self.rater_weights is None else self.ballots.tally(self.rater_weights**2)
 
     @cached_property
+    def _per_vote_meat(self) -> Floats:
+        return self.fit.score_covariance(both_sides((self._squared_weights * self._scores.residuals**2).sum(axis=2)))
+
+    @cached_property
     def _per_vote(self) -> Floats:
-        return self._wrap(laplacian(both_sides((self._squared_weights * self._residuals**2).sum(axis=2))))
+        return self._wrap(self._per_vote_meat)
 
     @cached_property
     def _unobserved_meat(self) -> Floats:
         """Where votes never varied (all ties, or all one way), residuals show no spread. The model's own stands in."""
-        fit, chances = self.fit, self.fit.chances
-        unvaried = self.tied_only | (fit.groups[:, None] != fit.groups)
+        groups, chances = self.ballots.groups, self.fit.chances
+        unvaried = self.tied_only | (groups[:, None] != groups)
         expected = both_sides(self._squared_weights.sum(axis=2)) * chances * chances.T
-        return laplacian(expected * unvaried) + np.diag(fit.prior_information)
+        return self.fit.score_covariance(expected * unvaried) + np.diag(self.fit.prior_information)
 
     def _wrap(self, meat: Floats) -> Floats:
-        return _variances(self.fit.bread @ (meat + self._unobserved_meat) @ self.fit.bread.T)
-
-    def _scores(self, rows: slice | Integers) -> Floats:
-        scores: Floats = self._residuals.ravel()[self.ballots.cells(rows)]
-        return scores if self.rater_weights is None else scores * self.rater_weights[self.ballots.rater[rows]]
-
-    def _cluster_meat(self, column: Integers) -> tuple[Floats, int]:
-        """G/(G-1) times the sum of u u' over the G clusters, u being the score summed in one; and G."""
-        height = int(column.max()) + 1
-        if height * len(self.ballots.models) <= _DENSE_CELLS:
-            clusters = int(np.count_nonzero(count(column, height)))
-            sums = np.zeros((height, len(self.ballots.models)))
-            for rows in self.ballots.parts(sums.size):
-                sums += self._score_sums(rows, column[rows], height)
-            meat = sums.T @ sums
-        else:
-            meat, clusters = self._meat_of_many(column)
-        return meat * clusters / (clusters - 1), clusters
-
-    def _score_sums(self, rows: slice | Integers, clusters: Integers, height: int) -> Floats:
-        """[c, i] is model i's score in cluster c."""
-        ballots, width = self.ballots, len(self.ballots.models)
-        scores, offsets = self._scores(rows), clusters.astype(np.intp) * width
-        places = np.concatenate([offsets + ballots.a[rows], offsets + ballots.b[rows]])
-        sums: Floats = np.bincount(places, np.concatenate([scores, -scores]), height * width).astype(float, copy=False)
-        return sums.reshape(height, width)
-
-    def _meat_of_many(self, column: Integers) -> tuple[Floats, int]:
-        """Takes the clusters a block at a time. Most are often single votes, which need no product of matrices."""
-        width = len(self.ballots.models)
-        order = np.argsort(column)
-        ordered = column[order]
-        begins = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
-        del ordered
-        is_single = begins[:-1] & begins[1:]
-        squares = np.zeros(width * width * 3)
-        for part in self.ballots.parts(squares.size):
-            rows = order[part][is_single[part]]
-            squares += np.bincount(self.ballots.cells(rows), self._scores(rows) ** 2, squares.size)
-        meat = laplacian(both_sides(squares.reshape(width, width, 3).sum(axis=2)))
-        order, firsts = order[~is_single], begins[:-1][~is_single]
-        edges = [*np.flatnonzero(firsts)[:: max(1, _BLOCK_CELLS // width)].tolist(), len(order)]
-        for start, end in pairwise(edges):
-            within = np.cumsum(firsts[start:end]) - 1
-            sums = self._score_sums(order[start:end], within, int(within[-1]) + 1)
-            meat += sums.T @ sums
-        return meat, int(np.count_nonzero(begins)) - 1
-
-    def _in_one_cluster(self, column: Integers) -> Mask:
-        ballots = self.ballots
-        any_cluster = np.zeros(len(ballots.models), dtype=column.dtype)
-        any_cluster[ballots.a] = any_cluster[ballots.b] = column
-        alone = np.ones(len(ballots.models), dtype=bool)
-        for rows in ballots.parts(0):
-            for side in ballots.a[rows], ballots.b[rows]:
-                alone[side[any_cluster[side] != column[rows]]] = False
-            if not alone.any():
-                break
-        return alone
+        """Make a sandwich of `meat`. A variance that rounding or subtraction left negative becomes zero."""
+        return np.maximum(_variances(self.fit.bread @ (meat + self._unobserved_meat) @ self.fit.bread.T), 0)
 
 
+@cache
 def student_95(degrees: int) -> float:
     """The 97.5th percentile of Student's t. Importing SciPy for it would take longer than fitting a million votes."""
     # With t = sqrt(degrees) tan(angle), the density of the angle is proportional to cos(angle) ** (degrees - 1).
@@ -167,14 +171,3 @@ def student_95(degrees: int) -> float:
 def _variances(covariance: Floats) -> Floats:
     """The variance of each gap, with that of each rating on the diagonal."""
     return gap_variances(covariance) + np.diag(covariance.diagonal())
-
-
-def _spread(
-    estimator: Estimator,
-    variances: Floats,
-    reach: float = NORMAL_95,
-    clusters: int | None = None,
-    patched: tuple[int, ...] = (),
-) -> Spread:
-    errors = ELO_PER_LOGIT * np.sqrt(variances)
-    return Spread(estimator, errors.diagonal(), errors, reach, clusters, patched)

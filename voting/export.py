@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,9 +12,11 @@ import numpy as np
 from paragone_base import InputError
 from paragone_base.files import write_atomically
 from paragone_base.text import spreadsheet_cell
+from rating.attempts import Attempts, attempts_path, is_attempts_file
 from rating.notices import counted
 from rating.reading import votes as vote_files
 from rating.reading.sources import holds_votes
+from task_specs import BENCHMARKS
 from voting.database import Database
 
 Row = Sequence[Any]
@@ -24,8 +26,8 @@ _COLUMNS = {
     "vote_id": "vote_id",
     "benchmark": "a.benchmark",
     "task": "a.task",
-    "genre": f"iif(a.benchmark = '3d', NULL, {_NEWER.format('category')})",
-    "domain": f"iif(a.benchmark = '3d', {_NEWER.format('category')}, NULL)",
+    "genre": f"iif(a.benchmark IN by_genre, {_NEWER.format('category')}, NULL)",
+    "domain": f"iif(a.benchmark IN by_genre, NULL, {_NEWER.format('category')})",
     "model_a": "a.model",
     "model_b": "b.model",
     "winner": "'model_' || c.winner",
@@ -36,35 +38,52 @@ _COLUMNS = {
     "check_answer": "iif(checks.id IS NULL, NULL, iif(checks.winner = a.id, 'model_a', 'model_b'))",
     "seconds_a": "seconds_a",
     "seconds_b": "seconds_b",
-    "withdrawn": "coalesce(raters.withdrawn, a.withdrawn, b.withdrawn, checks.withdrawn)",
+    "withdrawn": "coalesce(raters.withdrawn, a.withdrawn, b.withdrawn, checks.withdrawn, gone_a.reason, gone_b.reason)",
     "entry_a": "a.hash",
     "entry_b": "b.hash",
     "suite": _NEWER.format("suite"),
     "mixed_conditions": "mixed_conditions",
     "simulated": "iif(a.scripted OR b.scripted, 'true', NULL)",
+    "fps_a": "fps_a",
+    "fps_b": "fps_b",
 }
 COLUMNS = tuple(_COLUMNS)
 
+_NUMBERS = ("seconds_a", "seconds_b", "fps_a", "fps_b")
 _MOST_SHEET_ROWS = 2**20 - 1
 
 
 def read_votes(
-    database: Database, benchmark: str | None = None, rater: str | None = None, columns: Sequence[str] = COLUMNS
+    database: Database,
+    benchmark: str | None = None,
+    rater: str | None = None,
+    columns: Sequence[str] = COLUMNS,
+    excluded: Mapping[int, str] | None = None,
 ) -> list[Row]:
-    """In the order in which they were cast."""
+    """Read the votes in the order of casting. Those on an `excluded` entry are withdrawn, with its reason."""
+    by_genre = [name for name, row in BENCHMARKS.items() if row.category == "genre"]
     return database.scan(
-        f"""SELECT {", ".join(_COLUMNS[name] for name in columns)}
+        f"""WITH excluded AS MATERIALIZED (SELECT CAST(key AS INTEGER) AS id, value AS reason FROM json_each(?)),
+                by_genre AS (SELECT value FROM json_each(?))
+            SELECT {", ".join(_COLUMNS[name] for name in columns)}
             FROM comparisons c CROSS JOIN raters ON raters.id = rater
                 CROSS JOIN entries a ON a.id = entry_a CROSS JOIN entries b ON b.id = entry_b
                 LEFT JOIN checks ON checks.id = quality_check
+                LEFT JOIN excluded gone_a ON gone_a.id = a.id LEFT JOIN excluded gone_b ON gone_b.id = b.id
             WHERE state = 'voted' AND a.benchmark = coalesce(?, a.benchmark) {"AND rater = ?" if rater else ""}
             ORDER BY ended_at, c.rowid""",
-        *([benchmark, rater] if rater else [benchmark]),
+        *(json.dumps(excluded or {}), json.dumps(by_genre), benchmark),
+        *([rater] if rater else []),
     )
 
 
-def write_votes(rows: Sequence[Row], path: Path) -> None:
-    """The suffix chooses the format. An earlier file is replaced only by a whole new one that has all its votes."""
+def write_votes(rows: Sequence[Row], path: Path, attempts: Attempts | None = None) -> None:
+    """Write the vote file in the format of its suffix, and any `attempts` beside it.
+
+    An earlier file is replaced only by a whole new one that has all its votes.
+    """
+    if is_attempts_file(path):
+        raise InputError(f"{path} is a name for the attempts file that goes beside the votes. Choose another.")
     if not (write := _WRITERS.get(path.suffix.lower())):
         raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(_WRITERS)}.")
     if holds_votes(path):
@@ -72,6 +91,9 @@ def write_votes(rows: Sequence[Row], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as folder:
         write(rows, draft := Path(folder) / f"votes{path.suffix.lower()}")
+        # In this order a kill leaves older votes with newer attempts, which `rate` notices.
+        if attempts is not None:
+            write_atomically(attempts_path(path), attempts.as_text().encode())
         write_atomically(path, draft.read_bytes())
 
 
@@ -114,7 +136,7 @@ def _write_parquet(rows: Sequence[Row], path: Path) -> None:
     import duckdb
 
     _write_json(rows, lines := path.with_suffix(".jsonl"))
-    types = {name: "DOUBLE" if name.startswith("seconds") else "VARCHAR" for name in COLUMNS}
+    types = {name: "DOUBLE" if name in _NUMBERS else "VARCHAR" for name in COLUMNS}
     with duckdb.connect() as connection:
         connection.read_json(str(lines), columns=types, format="newline_delimited").write_parquet(str(path))
 

@@ -1,19 +1,19 @@
 """The dashboard's figures, and a music voter's own board. `rating` makes every judgement in them."""
 
-import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
 
+from harness.store import RunStore
 from rating import Board, Leaderboards, RatingSettings, judge_sessions, rate
 from voting.database import Database
-from voting.export import read_votes
+from voting.export import Row, read_votes
+from voting.outcomes import excluded_entries
 from voting.raters import Voter
 
 # Rating more would hold the interpreter for long enough to slow the voters down.
@@ -34,16 +34,22 @@ class Overview:
     leaderboards: Leaderboards
 
 
-def overview(database: Database, benchmark: str, settings: RatingSettings) -> Overview:
+def overview(database: Database, store: RunStore, benchmark: str, settings: RatingSettings) -> Overview:
+    """Rate a benchmark's votes as they stand, and count them."""
+    excluded = excluded_entries(database, store)
     if (database.value("SELECT max(rowid) FROM comparisons") or 0) <= _MOST_VOTES_IN_PROCESS:
-        return _overview(database.path, benchmark, settings)
+        return _overview(database, benchmark, excluded, settings)
     with ProcessPoolExecutor(1, get_context("spawn")) as worker:
-        return worker.submit(_overview, database.path, benchmark, settings).result()
+        return worker.submit(_overview_of_file, database.path, benchmark, excluded, settings).result()
 
 
-def _overview(path: Path, benchmark: str, settings: RatingSettings) -> Overview:
+def _overview_of_file(path: Path, benchmark: str, excluded: Mapping[int, str], settings: RatingSettings) -> Overview:
     with closing(Database(path, time.time, read_only=True)) as database:
-        votes = _columns(database, _JUDGED, benchmark)
+        return _overview(database, benchmark, excluded, settings)
+
+
+def _overview(database: Database, benchmark: str, excluded: Mapping[int, str], settings: RatingSettings) -> Overview:
+    votes = _columns(_JUDGED, read_votes(database, benchmark, columns=_JUDGED, excluded=excluded))
     pairs = Counter(zip(votes["model_a"], votes["model_b"], strict=True))
     return Overview(
         by_source=Counter(votes["source"]),
@@ -56,30 +62,10 @@ def _overview(path: Path, benchmark: str, settings: RatingSettings) -> Overview:
 
 
 def personal_boards(database: Database, voter: Voter, settings: RatingSettings) -> tuple[Board, ...]:
-    """Checks and failed sessions count here like any vote, or the board would show the voter which they were."""
-    return rate(_columns(database, _PERSONAL, voter.benchmark, voter.id), rater=voter.id, settings=settings).boards
+    """Rate one voter's votes. Checks and failed sessions count, or the board would show the voter which they were."""
+    votes = _columns(_PERSONAL, read_votes(database, voter.benchmark, voter.id, _PERSONAL))
+    return rate(votes, rater=voter.id, settings=settings).boards
 
 
-def votes_needed(board: Board, margin: float) -> tuple[int, int]:
-    """Further rated votes until the median interval, and the widest, is within ±`margin` Elo.
-
-    An interval narrows with the square root of the votes. Pairing favours the widest, so the second figure errs high.
-    """
-    margins = [(rating.high - rating.low) / 2 for rating in board.ratings]
-    typical, widest = (_rounded_up(board.votes * ((now / margin) ** 2 - 1)) for now in (median(margins), max(margins)))
-    return typical, widest
-
-
-def _rounded_up(votes: float) -> int:
-    """To two significant figures."""
-    if votes <= 0:
-        return 0
-    step = 10 ** max(0, math.floor(math.log10(votes)) - 1)
-    return int(math.ceil(votes / step) * step)
-
-
-def _columns(
-    database: Database, names: Sequence[str], benchmark: str, rater: str | None = None
-) -> dict[str, list[str]]:
-    rows = read_votes(database, benchmark, rater, names)
+def _columns(names: Sequence[str], rows: Sequence[Row]) -> dict[str, list[str]]:
     return {name: [row[index] for row in rows] for index, name in enumerate(names)}

@@ -19,6 +19,7 @@ from voting.database import Clock, Database, migrations
 from voting.database_file import DATABASE
 from voting.dealer import Dealer
 from voting.export import read_votes, write_votes
+from voting.outcomes import RunOutcomes, excluded_entries
 from voting.pool import Pools
 from voting.raters import Raters
 from voting.review import Review
@@ -95,15 +96,17 @@ class Panel:
     def suite(self, benchmark: BenchmarkName) -> Suite:
         return load_suite(benchmark, settings=self._all_settings)
 
-    def export(self, path: Path, benchmark: str | None = None) -> int:
-        """Write the vote file, and return how many votes it holds."""
-        write_votes(rows := read_votes(self.database, benchmark), path)
+    def export(self, path: Path, benchmark: str | None = None, outcomes: RunOutcomes | None = None) -> int:
+        """Write the vote file and the attempts file beside it. Returns the number of votes."""
+        attempts = (outcomes or RunOutcomes(self.store.root)).attempts
+        rows = read_votes(self.database, benchmark, excluded=excluded_entries(self.database, self.store))
+        write_votes(rows, path, attempts)
         return len(rows)
 
     def departed(self, benchmark: str) -> list[Any]:
-        """Entries that were rejected, changed or discarded after people voted on them, and whose votes still stand."""
-        fit = {one.entry.id for one in self.review.standings(benchmark) if one.state != "rejected"}
-        return [row for row in self.withdrawals.voted_on(benchmark) if row["id"] not in fit]
+        """Entries that were changed or removed by hand after people voted on them, and whose votes still count."""
+        accounted_for = {*self.catalog.entries, *excluded_entries(self.database, self.store)}
+        return [row for row in self.withdrawals.voted_on(benchmark) if row["id"] not in accounted_for]
 
     def warnings(self, benchmark: str, sessions: int | None = 1) -> list[str]:
         """What staff should know before, and while, people sit `sessions` each. None is a link's default."""

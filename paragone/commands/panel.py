@@ -211,18 +211,21 @@ def export(
     runs: RunsOption = DEFAULT_RUNS,
     as_json: JsonOption = False,
 ) -> None:
-    """Write every vote to a file for paragone rate."""
+    """Write every vote to a file for paragone rate, and what became of each attempt beside it."""
+    from paragone.attempt_table import name_damage
     from voting import Panel
     from voting.export import write_votes
+    from voting.outcomes import RunOutcomes
 
-    votes = 0
+    votes, damaged = 0, []
     if Panel.exists(runs):
         with open_panel(runs, read_only=True) as panel:
-            votes = panel.export(out, benchmark)
+            votes = panel.export(out, benchmark, outcomes := RunOutcomes(runs))
+            damaged = [damage for damage in outcomes.damaged if benchmark in (None, damage.benchmark)]
             for name in [benchmark] if benchmark else panel.benchmarks:
                 for entry in panel.departed(name):
                     note(
-                        f"Warning: {name} {entry['model']} {entry['task']} was rejected, changed or removed after "
+                        f"Warning: {name} {entry['model']} {entry['task']} was changed or removed after "
                         "people voted on it. Its votes count unless you use paragone panel withdraw."
                     )
     elif out.exists():
@@ -234,6 +237,7 @@ def export(
         print_json({"path": str(out), "votes": votes})
     else:
         print_line(f"Votes written to {out}: {votes:,}.")
+    raise typer.Exit(name_damage(damaged))
 
 
 @app.command()

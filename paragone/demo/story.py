@@ -7,9 +7,8 @@ from pathlib import Path
 from harness.store import RunStore
 from paragone.api.running import launch_of
 from paragone.attempt_table import print_attempts
-from paragone.commands.rate import print_boards
+from paragone.board_table import print_boards
 from paragone.demo.scripts import SKILLS, TASKS, write_scripts
-from paragone.model_stats import model_stats
 from paragone.run_display import run_in_terminal
 from paragone.terminal import note, print_line
 from paragone_base import InputError, MachineError
@@ -43,7 +42,7 @@ def play(folder: Path, sandbox: str) -> None:
     ballot = _vote(store, folder / "votes.csv")
     _heading("4. The simulated votes are rated")
     boards = rate(folder / "votes.csv")
-    report = write_report(boards, folder / "report", model_stats(store))
+    report = write_report(boards, folder / "report")
     print_boards(boards)
     runs = shlex.quote(str(store.root))
     _heading("All of this is scripted or simulated. To look at it:")

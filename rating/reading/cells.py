@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from paragone_base.errors import nearest
 from rating.reading.layouts import key
-from rating.settings import BENCHMARKS
+from task_specs import BENCHMARKS
 
 MAX_MODEL_NAME = 300
 
@@ -60,8 +60,11 @@ def one_of(labels: Mapping[str, str], what: str, optional: bool = True) -> Rule:
     return rule
 
 
-benchmark = one_of({name: name for name in BENCHMARKS}, "benchmark")
 source = one_of({"panel": "", "public": "public"}, "source")
+
+
+def benchmark(cell: str) -> str:
+    return one_of({name: name for name in BENCHMARKS}, "benchmark")(cell)
 
 
 def remark(cell: str) -> str:

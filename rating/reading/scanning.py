@@ -68,7 +68,7 @@ def file_literal(path: Path) -> str:
 
 
 def fingerprints(vote_ids: Sequence[str]) -> Fingerprints:
-    """Those that a scan gives the same ids."""
+    """Hash vote ids the way a scan does, so that duplicates are found across both readers."""
     cells = f"SELECT unnest(from_json({literal(json.dumps(vote_ids))}, '[\"VARCHAR\"]')) AS cell"
     with connection() as database:
         return np.asarray(database.execute(f"SELECT {_fingerprint('cell')} AS id FROM ({cells})").fetchnumpy()["id"])

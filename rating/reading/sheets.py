@@ -86,12 +86,6 @@ class Sheet:
             return fingerprints(column.values)[column.codes]
         return np.array([hash(value) % 2**64 | 1 if value else 0 for value in column.values], np.uint64)[column.codes]
 
-    def model_spellings(self) -> set[str]:
-        """As they were typed, before the spaces around them were dropped."""
-        if self.table.header.is_padded:
-            return set()
-        return {value for field in ("model_a", "model_b") for value in self.table.columns[field].values}
-
     def release(self) -> None:
         """Frees the arrays that have been copied. What names a row in an error stays."""
         self.table.seconds, self.table.vote_ids = {}, None

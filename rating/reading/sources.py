@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 from paragone_base import InputError
 from paragone_base.files import hash_file
+from rating.attempts import is_attempts_file
 from rating.reading.delimited import read_delimited
 from rating.reading.frames import read_columns, read_records
 from rating.reading.json_files import read_json
@@ -46,8 +47,11 @@ def open_tables(sources: VoteSources) -> Iterator[tuple[Table, str | None]]:
     if not is_one and not (items and all(map(_is_file_or_frame, items))):
         yield read_records(items, IN_MEMORY), None
         return
+    # A pattern such as *.json takes in the attempts files too.
+    if not (vote_sources := [item for item in items if not is_attempts_file(item)]):
+        raise InputError(f"{items[0]} holds attempts, not votes. Name the vote file beside it.")
     with ThreadPoolExecutor(1) as background:
-        for item in items:
+        for item in vote_sources:
             if isinstance(item, str | os.PathLike):
                 yield _read_file(Path(item), background)
             else:

@@ -1,7 +1,7 @@
 """Every source's votes as one table."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from paragone_base import InputError
 from rating.arrays import Integers
 from rating.reading.layouts import SECONDS
+from rating.reading.names import usual_spellings
 from rating.reading.sheets import Sheet
 from rating.reading.sources import IN_MEMORY, VoteSources, open_tables
 from rating.reading.tables import Cells, Column, Fingerprints, Seconds
@@ -28,6 +29,9 @@ class Votes:
     vote_ids: Fingerprints | None
     sheets: Sequence[Sheet]
     inputs: tuple[Input, ...]
+    files: Sequence[Path]
+    # Names that were read as another spelling, with that spelling.
+    respelled: Mapping[str, str]
 
     def __len__(self) -> int:
         return len(self["winner"].codes)
@@ -46,18 +50,19 @@ class Votes:
     def look_up(self, fields: Sequence[str], rows: Integers) -> Cells:
         """From the sources, fields that are not among the columns. `rows` is sorted."""
         found: Cells = {field: [] for field in fields}
-        edges = np.searchsorted(rows, starts := self._starts())
+        edges = np.searchsorted(rows, starts := self.starts())
         for sheet, start, (first, last) in zip(self.sheets, starts, pairwise(edges), strict=False):
             if first < last:
                 for field, cells in sheet.look_up(fields, rows[first:last] - start).items():
                     found[field] += map(str.strip, cells)
         return found
 
-    def _starts(self) -> list[int]:
+    def starts(self) -> list[int]:
+        """The first row of each sheet, and then the number of rows."""
         return [0, *accumulate(sheet.rows for sheet in self.sheets)]
 
     def _locate(self, row: int) -> tuple[Sheet, int]:
-        starts = self._starts()
+        starts = self.starts()
         index = bisect_right(starts, row) - 1
         return self.sheets[index], row - starts[index]
 
@@ -85,7 +90,21 @@ def read_votes(sources: VoteSources) -> Votes:
         recoded = [part[field].recoded(codes) for part in parts]
         columns[field] = Column(recoded[0] if len(parts) == 1 else np.concatenate(recoded), values)
     timed = {field: times for field, times in seconds.items() if times is not None}
-    return Votes(columns, timed, vote_ids, sheets, inputs)
+    files = [Path(table.name) for table, sha256 in tables if sha256]
+    return Votes(columns, timed, vote_ids, sheets, inputs, files, _merge_spellings(columns))
+
+
+def _merge_spellings(columns: dict[str, Column]) -> dict[str, str]:
+    """Give each model, genre and domain one spelling, in place. Returns the changes."""
+    respelled: dict[str, str] = {}
+    for fields in ("model_a", "model_b"), ("genre",), ("domain",):
+        if changes := usual_spellings([columns[field] for field in fields]):
+            values = [value for value in columns[fields[0]].values if value not in changes]
+            codes = {value: code for code, value in enumerate(values)}
+            codes |= {rare: codes[usual] for rare, usual in changes.items()}
+            columns |= {field: Column(columns[field].recoded(codes), values) for field in fields}
+            respelled |= changes
+    return respelled
 
 
 def _joined(parts: Sequence[NDArray[Any] | None], sheets: Sequence[Sheet], empty: Any) -> NDArray[Any] | None:

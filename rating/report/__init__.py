@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from paragone_base import InputError
@@ -14,17 +15,16 @@ FILES = ("leaderboards.json", "leaderboards.csv", "pairs.csv", "index.html")
 def write_report(
     leaderboards: Leaderboards, folder: str | os.PathLike[str], model_stats: Iterable[ModelStats] = ()
 ) -> Path:
-    """Write the report's files in `folder`, and return the page's path. The same input gives the same bytes."""
+    """Write the report's files in `folder`, and return the page's path. The same input gives the same bytes.
+
+    Any `model_stats` take the place of `leaderboards.models`.
+    """
     from rating.report.data import boards_csv, pairs_csv, report_json
     from rating.report.page import render_page
 
-    stats = sorted(model_stats, key=lambda item: (item.benchmark, item.model))
-    contents = [
-        report_json(leaderboards, stats),
-        boards_csv(leaderboards, stats),
-        pairs_csv(leaderboards),
-        render_page(leaderboards, stats),
-    ]
+    if stats := sorted(model_stats, key=lambda item: (item.benchmark, item.model)):
+        leaderboards = replace(leaderboards, models=tuple(stats))
+    contents = [report_json(leaderboards), boards_csv(leaderboards), pairs_csv(leaderboards), render_page(leaderboards)]
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):

@@ -40,14 +40,17 @@ class Axis:
         return cls(low, high, ticks, is_log=True)
 
     def at(self, value: float) -> float:
-        """In percent of the axis."""
+        """In percent of the axis, and no further than its ends."""
         low, high, place = (math.log(end) if self.is_log else end for end in (self.low, self.high, value))
-        return round(100 * (place - low) / (high - low), 2)
+        return round(100 * min(max((place - low) / (high - low), 0), 1), 2)
 
 
 def elo_axis(ratings: Sequence[Rating]) -> Axis:
-    intervals: list[Rating | Interval] = [*ratings, *(rating.other for rating in ratings if rating.other)]
-    return Axis.linear([end for interval in intervals for end in (interval.low, interval.high)])
+    """It holds every rating and the well-measured intervals. A provisional interval may run off its ends."""
+    firm = [rating for rating in ratings if not rating.provisional and rating.se] or ratings
+    intervals: list[Rating | Interval] = [*firm, *(rating.other for rating in firm if rating.other)]
+    ends = [end for interval in intervals for end in (interval.low, interval.high)]
+    return Axis.linear([*ends, *(rating.elo for rating in ratings)])
 
 
 @dataclass(frozen=True)

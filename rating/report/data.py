@@ -8,26 +8,28 @@ from dataclasses import asdict
 from paragone_base import VERSION
 from paragone_base.files import json_bytes
 from paragone_base.text import spreadsheet_cell
-from rating.results import OVERALL, Leaderboards, ModelStats, Pair
+from rating.results import Leaderboards, Pair
 
 _RATING_FIELDS = ("rank", "best_rank", "worst_rank", "elo", "se", "low", "high", "votes")
 _STATS_FIELDS = ("attempts", "eligible", "cost_usd", "tokens", "turns")
+_MORE_STATS_FIELDS = ("discards", "shown", "reports", "pending", "damaged")
 
 
-def report_json(leaderboards: Leaderboards, stats: Sequence[ModelStats]) -> bytes:
+def report_json(leaderboards: Leaderboards) -> bytes:
     provenance = {
         "version": VERSION,
         "inputs": [asdict(source) for source in leaderboards.inputs],
         "options": asdict(leaderboards.options),
         "settings": leaderboards.settings.model_dump(),
     }
-    return json_bytes(leaderboards.as_json(stats) | provenance)
+    return json_bytes(leaderboards.as_json() | provenance)
 
 
-def boards_csv(leaderboards: Leaderboards, stats: Sequence[ModelStats]) -> bytes:
+def boards_csv(leaderboards: Leaderboards) -> bytes:
     others = ("other_estimator", "other_se", "other_low", "other_high")
     header = ("benchmark", "slice", "model", *_RATING_FIELDS, "estimator", *others, *_STATS_FIELDS, "warnings")
-    return _csv(header, _rating_rows(leaderboards, stats))
+    added = ("provisional", "with_failures_elo", "with_failures_rank", *_MORE_STATS_FIELDS)
+    return _csv((*header, *added), _rating_rows(leaderboards))
 
 
 def pairs_csv(leaderboards: Leaderboards) -> bytes:
@@ -35,9 +37,9 @@ def pairs_csv(leaderboards: Leaderboards) -> bytes:
     return _csv(("benchmark", "slice", *Pair._fields), rows)
 
 
-def _rating_rows(leaderboards: Leaderboards, stats: Sequence[ModelStats]) -> Iterator[list[object]]:
-    by_model = {(item.benchmark, OVERALL, item.model): item for item in stats}
+def _rating_rows(leaderboards: Leaderboards) -> Iterator[list[object]]:
     for board in leaderboards.boards:
+        stats = leaderboards.stats(board)
         warnings = " ".join(dict.fromkeys(warning.code for warning in board.warnings))
         for rating in board.ratings:
             place = board.benchmark, board.slice, rating.model
@@ -47,8 +49,11 @@ def _rating_rows(leaderboards: Leaderboards, stats: Sequence[ModelStats]) -> Ite
                 board.estimator,
                 board.other_estimator,
                 *(getattr(rating.other, field, None) for field in ("se", "low", "high")),
-                *(getattr(by_model.get(place), field, None) for field in _STATS_FIELDS),
+                *(getattr(stats.get(rating.model), field, None) for field in _STATS_FIELDS),
                 warnings,
+                str(rating.provisional).lower(),
+                *(getattr(rating.with_failures, field, None) for field in ("elo", "rank")),
+                *(getattr(stats.get(rating.model), field, None) for field in _MORE_STATS_FIELDS),
             ]
 
 
@@ -57,7 +62,7 @@ def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     csv.writer(text).writerow(header)
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
     # Without a byte-order mark, Excel garbles any name that is not ASCII.
-    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _cell(value: object) -> object:

@@ -1,25 +1,30 @@
 """Renders the report's page."""
 
 import hashlib
+import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections import Counter
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paragone_base import VERSION
+from paragone_base.files import hash_text
 from paragone_base.text import dollars
 from paragone_base.theme import theme_css
 from rating import wording
 from rating.audit import MIN_PICKS
+from rating.ballots import WELL_MEASURED_VOTES
+from rating.diagnostics import SIGNIFICANT
 from rating.eligibility import REASONS
 from rating.notices import counted
 from rating.report import charts
-from rating.results import OVERALL, Leaderboards, ModelStats
-from rating.settings import BENCHMARKS, PUBLISHED_SETTINGS, TITLES, RatingSettings
+from rating.results import OVERALL, Leaderboards
+from rating.settings import PUBLISHED_SETTINGS, RatingSettings
+from task_specs import BENCHMARKS
 
 
-def render_page(leaderboards: Leaderboards, stats: Sequence[ModelStats]) -> bytes:
+def render_page(leaderboards: Leaderboards) -> bytes:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -28,12 +33,12 @@ def render_page(leaderboards: Leaderboards, stats: Sequence[ModelStats]) -> byte
         lstrip_blocks=True,
     )
     environment.filters |= {"n": "{:,.0f}".format, "percent": "{:.0%}".format, "dollars": dollars, "counted": counted}
-    environment.globals |= {"wording": wording, "charts": charts, "TITLES": TITLES, "OVERALL": OVERALL}
+    environment.globals |= {"wording": wording, "charts": charts, "BENCHMARKS": BENCHMARKS, "OVERALL": OVERALL}
     script = _asset("report.js")
     page = environment.get_template("report.html").render(
         result=leaderboards,
         benchmarks=list(dict.fromkeys(board.benchmark for board in leaderboards.boards)),
-        stats={name: {item.model: item for item in stats if item.benchmark == name} for name in BENCHMARKS},
+        links=_links(leaderboards),
         settings=_settings(leaderboards.settings),
         style=theme_css() + _asset("report.css"),
         script=script,
@@ -41,8 +46,25 @@ def render_page(leaderboards: Leaderboards, stats: Sequence[ModelStats]) -> byte
         version=VERSION,
         REASONS=REASONS,
         MIN_PICKS=MIN_PICKS,
+        SIGNIFICANT=SIGNIFICANT,
+        WELL_MEASURED_VOTES=WELL_MEASURED_VOTES,
     )
     return page.encode(errors="replace")
+
+
+def _links(leaderboards: Leaderboards) -> dict[tuple[str, str], str]:
+    """The fragment that names each board, and each genre that has none yet, by benchmark and slice."""
+    places = [(board.benchmark, board.slice) for board in leaderboards.boards]
+    places += [(audit.benchmark, genre) for audit in leaderboards.audits for genre in audit.unlisted_genres]
+    plain = {
+        (benchmark, name): benchmark if name == OVERALL else "-".join([benchmark, *re.findall(r"\w+", name.casefold())])
+        for benchmark, name in places
+    }
+    uses = Counter(plain.values())
+    return {
+        place: link if uses[link] == 1 or place[1] == OVERALL else f"{link}-{hash_text(place[1])[:6]}"
+        for place, link in plain.items()
+    }
 
 
 def _settings(settings: RatingSettings) -> list[dict[str, object]]:

@@ -104,12 +104,12 @@ def test_the_rating_staffs_guide(tmp_path):
     with (tmp_path / "votes.csv").open(encoding="utf-8-sig", newline="") as file:
         for row in csv.reader(file):
             workbook.active.append([float(cell) if re.fullmatch(r"[\d.]+", cell) else cell for cell in row])
-    workbook.save(tmp_path / "saved.xlsx")
+    workbook.save(tmp_path / "votes.xlsx")
 
     def boards(*arguments):
         return json.loads(paragone("rate", *arguments, "--json", cwd=tmp_path).stdout)["boards"]
 
-    assert boards("saved.xlsx") == json.loads((tmp_path / "report/leaderboards.json").read_text())["boards"]
-    listed = boards("saved.xlsx", "--min-votes", "1")  # This panel is too small to list anyone by default.
+    assert boards("votes.xlsx") == json.loads((tmp_path / "report/leaderboards.json").read_text())["boards"]
+    listed = boards("votes.xlsx", "--min-votes", "1")  # This panel is too small to list anyone by default.
     assert len(listed[0]["ratings"]) == 3
     assert listed == boards("votes.csv", "--min-votes", "1")

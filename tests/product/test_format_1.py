@@ -82,11 +82,11 @@ def test_the_panel_database_gives_the_export_that_it_gave_then(folder):
     assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True))
 
 
-def test_the_vote_export_gives_the_ratings_that_it_gave_then(folder):
+def test_the_vote_export_gives_the_votes_that_it_gave_then(folder):
     rated = json.loads(paragone("rate", "votes.csv", "--json", cwd=folder).stdout)
-    found = {one["model"]: (round(one["elo"], 1), round(one["se"], 1)) for one in rated["boards"][0]["ratings"]}
-    assert found == {"tone-a": (1202.2, 58.1), "tone-b": (971.0, 47.4), "tone-c": (826.8, 56.2)}
-    assert rated["excluded"] == {"failed_session": 3, "check": 23}
+    found = {one["model"]: (round(one["elo"]), one["provisional"]) for one in rated["boards"][0]["ratings"]}
+    assert found == {"tone-a": (1133, False), "tone-b": (867, False), "tone-c": (764, True)}
+    assert (rated["rated"], rated["excluded"]) == (46, {"failed_session": 3, "check": 23})
 
 
 def test_the_settings_suite_and_lock_open(folder):

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from paragone_base import InputError
@@ -58,17 +60,39 @@ def test_the_group_with_most_votes_is_rated():
     assert result.sessions.unchecked_votes == 7
 
 
-def test_an_anchor_moves_the_scale_only():
-    votes = [*as_rows(simulated(FOUR, 300, domain="Space")), *match("alpha", "beta", 3, 1, domain="Machines")]
-    free, anchored = rate(votes), rate(votes, anchor="gamma")
-    shift = 1000 - by_model(free.board())["gamma"]
-    assert by_model(anchored.board())["gamma"] == by_model(anchored.board("3d", "Space"))["gamma"] == 1000
-    for field in ("elo", "low", "high"):
-        moved = {model: value + shift for model, value in by_model(free.board(), field).items()}
-        assert by_model(anchored.board(), field) == pytest.approx(moved)
-    assert "anchor_missing" in codes(anchored.board("3d", "Machines"))
-    with pytest.raises(InputError, match="Did you mean 'gamma'"):
-        rate(votes, anchor="gama")
+def test_with_an_anchor_an_interval_is_that_of_the_gap_to_it():
+    votes = [*match("a", "b", 60, 40, domain="Space"), *match("b", "c", 70, 30, domain="Machines")]
+    result = rate(votes, anchor="a")
+    a, b, c = result.board().ratings
+    assert (a.elo, a.se, a.low, a.high) == (1000, 0, 1000, 1000)
+    assert (b.se, c.se) == pytest.approx((173.72 / 24**0.5, 173.72 * (1 / 24 + 1 / 21) ** 0.5), abs=0.01)
+    assert by_model(result.board(), "worst_rank") == by_model(rate(votes).board(), "worst_rank")
+    assert by_model(result.board("3d", "Space"))["a"] == 1000
+    assert "anchor_missing" in codes(result.board("3d", "Machines"))
+
+
+def test_an_anchor_keeps_an_earlier_scale():
+    earlier = as_rows(simulated(FOUR, 900))
+    before = by_model(rate(earlier).board())
+    after = by_model(rate([*earlier, *match("new", "beta", 40, 10)], anchor=f"Beta = {before['beta']}").board())
+    assert after == pytest.approx(before | {"new": before["beta"] + 240.824}, abs=0.001)
+    assert by_model(rate(match("t=1", "t", 2, 1), anchor="t=1").board())["t=1"] == 1000
+    assert by_model(rate(match("t=1", "t", 2, 1), anchor="t=1=900").board())["t=1"] == 900
+
+
+@pytest.mark.parametrize(
+    ("anchor", "message"), [("gama=5", "Did you mean 'gamma'"), ("beta=nan", "not a rating"), ("beta=", "not a rating")]
+)
+def test_a_bad_anchor_is_refused(anchor, message):
+    with pytest.raises(InputError, match=message):
+        rate(match("beta", "gamma", 2, 1), anchor=anchor)
+
+
+def test_rank_ranges_come_from_gaps_and_not_from_overlap():
+    board = rate([*match("a", "b", 5500, 4500), *match("b", "c", 10, 20)]).board()
+    c, a, b = board.ratings
+    assert a.low < b.high
+    assert [(one.best_rank, one.worst_rank) for one in (c, a, b)] == [(1, 3), (1, 2), (2, 3)]
 
 
 def test_rank_ranges_and_neighbours_follow_the_intervals():
@@ -91,27 +115,79 @@ def test_pairs_set_wins_against_the_fit():
     assert [pair.expected for pair in board.pairs] == pytest.approx([0.5] * 3)
 
 
-def test_the_clustered_interval_stands_beside_the_published_one_and_warns():
-    dependent = simulated(FOUR, 3000, scene_sd=150)
-    default, clustered = rate(dependent).board(), rate(dependent, cluster="both").board()
-    assert (default.estimator, default.other_estimator, codes(default)) == ("sandwich", "both", ["clustered_wider"])
-    assert (clustered.estimator, clustered.other_estimator, codes(clustered)) == ("both", "sandwich", [])
-    assert default.ratings[0].other.se == clustered.ratings[0].se > 1.5 * default.ratings[0].se
-    assert codes(rate(simulated(FOUR, 3000, tasks=55)).board()) == []
-    [warning] = rate(simulated(FOUR, 3000, tasks=2)).board().warnings
-    assert warning.code == "clustered_wider" and "only 2 clusters" in warning.detail
-    del dependent["rater"]
-    assert rate(dependent).board().other_estimator == "task"
+def split_tasks(won, lost):
+    return [
+        row for task in range(won + lost) for row in match("a", "b", *(90, 10)[:: 1 if task < won else -1], task=task)
+    ]
 
 
-def test_clustering_needs_clusters():
-    with pytest.raises(InputError, match="row 3, column task: --cluster task needs a task"):
-        rate([vote(task="x"), vote(task="y"), vote()], cluster="task")
+def test_the_headline_interval_is_about_the_model_and_the_methods_stands_beside_it():
+    board = rate(split_tasks(6, 4)).board()
+    top = board.ratings[0]
+    assert (board.estimator, board.other_estimator, codes(board)) == ("task", "sandwich", [])
+    assert (round(top.high - top.elo), round(top.other.high - top.elo)) == (105, 11)
+    assert (top.best_rank, top.worst_rank, len(board.too_close)) == (1, 2, 1)
+
+    method = rate(split_tasks(6, 4), cluster="none").board()
+    assert (method.estimator, method.other_estimator, codes(method)) == ("sandwich", "task", ["clustered_wider"])
+    assert (method.ratings[0].high, method.ratings[0].other.high) == (top.other.high, top.high)
+    assert (method.ratings[0].worst_rank, method.too_close) == (1, ())
+
+
+@pytest.mark.parametrize("benchmark", ["3d", "vocal"])
+@pytest.mark.parametrize("tasks", [2, 3, 55])
+def test_the_headline_is_never_narrower_than_the_methods(benchmark, tasks):
+    for seed in range(5):
+        board = rate(simulated(FOUR, 600, seed, tasks=tasks), benchmark=benchmark).boards[0]
+        assert board.estimator == "both"
+        assert all(one.se >= one.other.se and one.low <= one.other.low for one in board.ratings)
+
+
+def test_blank_cells_do_not_turn_clustering_off():
+    few = rate([*split_tasks(6, 4), *match("a", "b", 2, 1)]).board()
+    assert (few.ratings[0].high - few.ratings[0].elo, codes(few)) == (pytest.approx(105, abs=1), [])
+    many = rate([*split_tasks(6, 4), *match("a", "b", 200, 200)]).board()
+    assert (many.estimator, codes(many)) == ("task", ["not_clustered"])
+
+
+def test_a_model_seen_on_few_tasks_has_a_wide_interval():
+    field = as_rows(simulated(FOUR, 8000, tasks=40, scene_sd=150))
+
+    def newcomer(*results):
+        own = [row for task, result in enumerate(results) for row in match("new", "beta", *result, task=f"t{task}")]
+        board = rate([*field, *own], cluster="task").board()
+        return next(one for one in board.ratings if one.model == "new"), codes(board)
+
+    alone, warnings = newcomer((200, 200))
+    assert 90 < alone.se < 180 and warnings == ["cluster_fallback"]
+    thrice, warnings = newcomer((60, 40), (40, 60), (70, 30))
+    assert thrice.high - thrice.elo > 4.3 * thrice.se and warnings == []
+
+
+def test_clustering_that_was_asked_for_needs_clusters():
     with pytest.raises(InputError, match="more than one rater"):
         rate(match("a", "b", 2, 2, rater="r"), cluster="rater")
     votes = [*match("a", "b", 2, 1, task="x", domain="Space"), *match("a", "b", 1, 2, task="y")]
-    space = rate(votes, cluster="task").board("3d", "Space")
-    assert (space.estimator, codes(space)) == ("sandwich", ["not_clustered"])
+    with pytest.raises(InputError, match="more than one task and rater"):
+        rate(votes, cluster="both")
+    assert [board.estimator for board in rate(votes, cluster="task").boards] == ["task", "sandwich"]
+
+
+def test_every_model_is_accounted_for_on_every_board():
+    votes = [*match("a", "b", 2, 1, domain="Space"), *match("a", "c", 2, 1), vote("a", "d", withdrawn="broken")]
+    assert [[(one.model, one.reason) for one in board.unrated] for board in rate(votes).boards] == [
+        [("d", "no_votes")],
+        [("c", "no_votes"), ("d", "no_votes")],
+    ]
+
+
+def test_a_result_is_frozen_and_can_be_pickled():
+    result = rate([*match("a", "b", 2, 1), vote(source="public")])
+    assert pickle.loads(pickle.dumps(result)) == result
+    with pytest.raises(TypeError):
+        result.excluded["public"] = 0
+    with pytest.raises(AttributeError):
+        result.board("3d").ratings[0].elo = 0
 
 
 @pytest.mark.parametrize(("votes", "warnings"), [(29, ["locked"]), (30, ["low_confidence"]), (100, [])])

@@ -8,12 +8,12 @@ import pytest
 
 from harness.store import RunStore, Status
 from harness.usage import Usage
-from paragone.model_stats import model_stats, stats_for_report
 from paragone_base import InputError
 from rating import ModelStats, rate
 from tests.rating.votes import match, panel_export, write_csv
 from tests.support.attempts import store_entry
 from tests.support.cli import paragone
+from voting.outcomes import RunOutcomes
 
 SCENE = {"index.html": b"<canvas></canvas>"}
 
@@ -27,7 +27,7 @@ def test_it_prints_the_boards_and_writes_the_same_report_every_time(tmp_path):
         reports.append({file.name: file.read_bytes() for file in (folder / "a/report").iterdir()})
     assert reports[0] == reports[1]
     assert set(reports[0]) == {"index.html", "leaderboards.json", "leaderboards.csv", "pairs.csv"}
-    assert done.stdout.startswith("3D: 118 votes, sandwich intervals\nRank")
+    assert done.stdout.startswith("3D: 118 votes, intervals clustered by task and rater\nRank")
     assert "3D, Space" in done.stdout
     assert "Left out: withdrawn 1, public 16, failed_session 16, check 40, too_short 1." in done.stdout
     assert "index.html" in done.stderr
@@ -67,7 +67,7 @@ def test_the_report_never_replaces_a_vote_file(tmp_path):
 
 def test_rating_needs_nothing_but_the_vote_file(tmp_path):
     write_csv(tmp_path / "votes.csv", match("a", "b", 2, 1))
-    command = [sys.executable, "-X", "importtime", "-m", "paragone", "rate", "votes.csv", "--out", "report"]
+    command = [sys.executable, "-X", "importtime", "-m", "paragone", "rate", "votes.csv"]
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     imported = set(re.findall(r"\| +(\w+)", log))
     assert "rating" in imported
@@ -85,11 +85,35 @@ def store(tmp_path):
     return store
 
 
+def model_stats(store):
+    return list(rate(match("alpha", "beta", 2, 1), attempts=RunOutcomes(store.root).attempts).models)
+
+
+def test_a_damaged_attempt_is_named_and_the_rest_are_rated(store, tmp_path):
+    (store.folder("3d", "alpha", "three") / "attempt.json").write_text('{"format": 1, "ben')
+    write_csv(tmp_path / "votes.csv", match("alpha", "beta", 2, 1))
+    done = paragone("rate", "votes.csv", "--runs", "runs", "--out", "report", cwd=tmp_path, expect=1)
+    assert "Damaged: 3d alpha three" in done.stderr and "2/2, 1 damaged" in done.stdout
+    for name, text in [("index.html", "alpha at three"), ("leaderboards.json", '"damaged": 1')]:
+        assert text in Path(tmp_path, "report", name).read_text()
+    assert "damaged_attempts" in Path(tmp_path, "report/leaderboards.csv").read_text()
+
+
+def test_a_discard_does_not_erase_a_failure(store):
+    store.discard("3d", "alpha", "three", "Try again")
+    assert [(one.eligible, one.attempts, one.discards) for one in model_stats(store)] == [(2, 3, 1), (1, 1, 0)]
+    store_entry(store, SCENE, task="three")
+    assert [(one.eligible, one.attempts, one.discards) for one in model_stats(store)] == [(3, 3, 1), (1, 1, 0)]
+
+
 def test_runs_add_each_models_share_and_cost(store, tmp_path):
-    assert model_stats(store) == [ModelStats("3d", "alpha", 3, 2, 3, 1000, 30), ModelStats("3d", "beta", 1, 1)]
+    assert model_stats(store) == [
+        ModelStats("3d", "alpha", 3, 2, 3, 1000, 30, pending=1),
+        ModelStats("3d", "beta", 1, 1),
+    ]
     write_csv(tmp_path / "votes.csv", match("alpha", "beta", 2, 1))
     done = paragone("rate", "votes.csv", "--runs", "runs", "--out", "report", cwd=tmp_path)
-    assert re.search(r"alpha .* 2/3 +\$3.00\n.* beta .* 1/1 +unknown", done.stdout)
+    assert re.search(r"alpha .* 67% 2/3, 1 pending +0 +0 +\$3.00\n.* beta .* 1/1 +0 +0 +unknown", done.stdout)
     assert "Elo against mean cost" in Path(tmp_path, "report/index.html").read_text()
 
 
@@ -104,9 +128,9 @@ def test_an_entry_that_review_rejected_is_not_eligible(store):
 def test_a_runs_folder_that_is_not_these_votes_is_refused(store, tmp_path):
     votes = match("alpha", "beta", 2, 1)
     with pytest.raises(InputError, match="no runs folder"):
-        stats_for_report(tmp_path / "typo", rate(votes))
+        RunOutcomes(tmp_path / "typo")
     with pytest.raises(InputError, match="no finished vocal attempt"):
-        stats_for_report(store.root, rate(votes, benchmark="vocal"))
+        rate(votes, benchmark="vocal", attempts=RunOutcomes(store.root).attempts)
     store.mark_as_demo()
     with pytest.raises(InputError, match="demo's folder"):
-        stats_for_report(store.root, rate(votes))
+        rate(votes, attempts=RunOutcomes(store.root).attempts)

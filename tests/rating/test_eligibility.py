@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
@@ -121,9 +123,45 @@ def test_no_votes_are_not_an_error():
     assert codes(rate([vote(source="public")]).board()) == ["no_votes"]
 
 
-def test_unchecked_votes_by_a_rater_who_failed_elsewhere_count_and_warn():
-    fine = [*session("1", 4, 0, rater="good"), *session("2", 0, 0, rater="good"), *session("1", 0, 4, rater="poor")]
-    assert "unchecked_after_failure" not in codes(rate(fine).board())
-    board = rate([*fine, *session("2", 0, 0, votes=6, rater="poor")]).board()
-    (warning,) = (one.detail for one in board.warnings if one.code == "unchecked_after_failure")
-    assert board.votes == 14 and "6 votes" in warning and warning.endswith(": poor.")
+def test_a_session_with_no_checks_takes_the_verdict_of_its_raters_other_checks():
+    checks = {"good": [(4, 0)], "poor": [(0, 4)], "slipped": [(8, 0), (1, 1)], "lucky": [(1, 0), (2, 6)], "new": []}
+    votes = [
+        row
+        for rater, results in checks.items()
+        for number, result in enumerate([(0, 0), *results])
+        for row in session(str(number), *result, rater=rater)
+    ]
+    verdicts = {one.rater: one.verdict for one in judge_sessions(votes) if not one.checks}
+    assert verdicts == {"good": "passed", "poor": "failed", "slipped": "passed", "lucky": "failed", "new": "unchecked"}
+    result = rate(votes)
+    assert (result.rated_votes, result.sessions.unchecked_votes) == (24, 4)
+
+
+@pytest.mark.parametrize(
+    "respelled",
+    [
+        "3/4/26 10:15",
+        "04.03.2026 10:15",
+        "46085.4273",
+        "2026-03-04 10:15",
+        "2026-03-04",
+        "2026-03-04 15:45:20",
+        "4 Mar",
+    ],
+)
+def test_a_respelled_date_is_the_same_vote(respelled):
+    votes = [vote(vote_id="v1", time="2026-03-04T10:15:20Z"), vote(vote_id="v1", time=respelled)]
+    assert rate(votes).excluded == {"duplicate": 1}
+
+
+def test_votes_left_out_are_counted_by_benchmark_with_staffs_reasons():
+    votes = [
+        *match("a", "b", 2, 0, benchmark="vocal", withdrawn="rejected: silent"),
+        vote(benchmark="vocal", withdrawn="A bot"),
+        vote(benchmark="3d", source="public"),
+    ]
+    assert [astuple(one) for one in rate(votes).left_out] == [
+        ("3d", "public", 1, ""),
+        ("vocal", "withdrawn", 2, "rejected: silent"),
+        ("vocal", "withdrawn", 1, "A bot"),
+    ]

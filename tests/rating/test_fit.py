@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from paragone_base import InputError, MachineError
-from rating import RatingSettings, bradley_terry, fit_pairs, rate, uncertainty
+from rating import RatingSettings, bradley_terry, clusters, fit_pairs, rate, uncertainty
 from tests.rating.votes import FOUR, as_rows, by_model, codes, match, simulated, vote
 
 ELO = 400 / math.log(10)
@@ -23,10 +23,11 @@ def expected(path, column):
 @pytest.mark.parametrize("name", ["baseball", "llmfao"])
 def test_ratings_and_errors_match_the_reference(reference_data, name):
     votes, reference = reference_data / f"votes/{name}.csv", reference_data / f"votes/{name}.expected.csv"
-    scenes = rate(votes).board()
+    scenes = rate(votes, cluster="none").board()
     assert by_model(scenes) == pytest.approx(expected(reference, "elo"), abs=0.01)
     assert by_model(scenes, "se") == pytest.approx(expected(reference, "se_sandwich"), abs=0.01)
-    music = rate(votes, benchmark="vocal", min_votes=0, settings=RatingSettings(weight_exponent=0)).board("vocal")
+    unweighted = RatingSettings(weight_exponent=0)
+    music = rate(votes, benchmark="vocal", cluster="none", min_votes=0, settings=unweighted).board("vocal")
     assert by_model(music, "se") == pytest.approx(expected(reference, "se_hessian"), abs=0.01)
 
 
@@ -34,7 +35,8 @@ def test_ratings_and_errors_match_the_reference(reference_data, name):
 def test_clustered_errors_match_the_reference(reference_data, cluster, column, size):
     board = rate(reference_data / "votes/llmfao.csv", cluster=cluster).board()
     errors = expected(reference_data / "votes/llmfao.expected.csv", column)
-    corrected = {model: error * math.sqrt(size / (size - 1)) for model, error in errors.items()}
+    own = expected(reference_data / "votes/llmfao.expected.csv", "se_sandwich")
+    corrected = {model: max(own[model], error * math.sqrt(size / (size - 1))) for model, error in errors.items()}
     assert by_model(board, "se") == pytest.approx(corrected, abs=0.01)
     top = board.ratings[0]
     assert top.high - top.elo == pytest.approx(stats.t.ppf(0.975, size - 1) * top.se)
@@ -50,8 +52,9 @@ def design(votes):
     def named(values):
         return pytest.approx(dict(zip(models, values, strict=True)), abs=1e-4)
 
-    def errors(covariance):
-        return named(ELO * np.sqrt(np.diag(contrasts @ covariance @ contrasts.T)))
+    def errors(*covariances):
+        """The widest of them."""
+        return named(ELO * np.sqrt(np.max([np.diag(contrasts @ one @ contrasts.T) for one in covariances], axis=0)))
 
     return sides[0] - sides[1], scores, lambda params: named(1000 + ELO * contrasts @ params), errors
 
@@ -66,7 +69,7 @@ def test_the_weighted_fit_matches_statsmodels():
     weights = np.array([activity[rater] ** -0.5 for rater in votes["rater"]])
     weights *= weights.sum() / (weights**2).sum()
     reference = GLM(y, x, Binomial(), var_weights=weights).fit(tol=1e-12)
-    board = rate(votes, benchmark="instrumental").board("instrumental")
+    board = rate(votes, benchmark="instrumental", cluster="none").board("instrumental")
     assert by_model(board) == ratings(reference.params)
     assert by_model(board, "se") == errors(reference.cov_params())
     assert by_model(rate(votes).board()) != ratings(reference.params)
@@ -74,29 +77,36 @@ def test_the_weighted_fit_matches_statsmodels():
     scores = (weights * (y - reference.fittedvalues))[:, None] * x
     sums = np.array([scores[np.array(votes["rater"]) == rater].sum(axis=0) for rater in activity])
     covariance = reference.cov_params() @ sums.T @ sums @ reference.cov_params() * len(sums) / (len(sums) - 1)
-    assert by_model(rate(votes, benchmark="vocal", cluster="rater").board("vocal"), "se") == errors(covariance)
+    board = rate(votes, benchmark="vocal", cluster="rater").board("vocal")
+    assert by_model(board, "se") == errors(covariance, reference.cov_params())
 
 
 @pytest.mark.parametrize("in_blocks", [False, True])
-def test_two_way_clustering_matches_statsmodels(monkeypatch, in_blocks):
+@pytest.mark.parametrize("blanks", [0, 20])
+def test_two_way_clustering_matches_statsmodels(monkeypatch, in_blocks, blanks):
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 
     if in_blocks:
-        monkeypatch.setattr(uncertainty, "_DENSE_CELLS", 0)
-        monkeypatch.setattr(uncertainty, "_BLOCK_CELLS", 28)
+        monkeypatch.setattr(clusters, "_DENSE_CELLS", 0)
+        monkeypatch.setattr(clusters, "_BLOCK_CELLS", 28)
     votes = simulated(FOUR, 900, scene_sd=120, activity=1, tie_share=0.1)
     x, y, _, errors = design(votes)
 
-    def covariance(labels):
-        groups = np.unique(labels, return_inverse=True)[1]
-        options = {"groups": groups, "use_correction": False}
-        fitted = GLM(y, x, Binomial()).fit(tol=1e-12, cov_type="cluster", cov_kwds=options)
-        return fitted.cov_params() * (groups.max() + 1) / groups.max()
+    votes["task"][:blanks] = votes["rater"][blanks // 2 : blanks // 2 + blanks] = [""] * blanks
 
-    both = np.char.add(votes["task"], votes["rater"])
-    board = rate(votes, cluster="both").board()
-    assert by_model(board, "se") == errors(covariance(votes["task"]) + covariance(votes["rater"]) - covariance(both))
+    def covariance(*columns):
+        """A vote with a blank cell is a cluster of its own."""
+        labels = ["/".join(cells) if all(cells) else f"#{row}" for row, cells in enumerate(zip(*columns, strict=True))]
+        options = {"groups": np.unique(labels, return_inverse=True)[1], "use_correction": False}
+        fitted = GLM(y, x, Binomial()).fit(tol=1e-12, cov_type="cluster", cov_kwds=options)
+        size = len({label for label in labels if "#" not in label})
+        return fitted.cov_params() * size / (size - 1)
+
+    task, rater = votes["task"], votes["rater"]
+    per_vote = GLM(y, x, Binomial()).fit(tol=1e-12, cov_type="HC0").cov_params()
+    board = rate(votes).board()
+    assert by_model(board, "se") == errors(covariance(task) + covariance(rater) - covariance(task, rater), per_vote)
     assert board.ratings[0].high - board.ratings[0].elo == pytest.approx(stats.t.ppf(0.975, 19) * board.ratings[0].se)
 
 
@@ -114,14 +124,14 @@ def coverage(runs, options, **simulation):
 
 
 def test_published_intervals_cover_independent_votes():
-    assert 0.93 < coverage(200, {}, votes=400) < 0.97
-    assert 0.93 < coverage(200, {"benchmark": "vocal"}, votes=600, raters=100, activity=1.2) < 0.97
+    assert 0.93 < coverage(200, {"cluster": "none"}, votes=400) < 0.97
+    assert 0.93 < coverage(200, {"benchmark": "vocal", "cluster": "none"}, votes=600, raters=100, activity=1.2) < 0.97
 
 
 def test_only_clustered_intervals_cover_when_scenes_differ():
     scenes = {"votes": 2000, "tasks": 30, "scene_sd": 70}
-    assert coverage(50, {}, **scenes) < 0.85
-    assert 0.91 < coverage(150, {"cluster": "both"}, **scenes) < 0.98
+    assert coverage(50, {"cluster": "none"}, **scenes) < 0.85
+    assert 0.91 < coverage(150, {}, **scenes) < 0.98
 
 
 ANY_VOTES = st.lists(
@@ -234,5 +244,4 @@ def test_all_ties_have_the_interval_of_even_votes():
 def test_clusters_whose_scores_cancel_do_not_close_the_interval():
     votes = [row for task in "wxyz" for row in match("a", "b", 3, 2, task=task)]
     board = rate(votes, cluster="task").board()
-    assert by_model(board, "se") == pytest.approx(by_model(rate(votes).board(), "se"))
-    assert codes(board) == ["few_clusters", "cluster_fallback"]
+    assert by_model(board, "high") == pytest.approx(by_model(rate(votes, cluster="none").board(), "high"))

@@ -105,9 +105,19 @@ def test_overlapping_files_of_several_formats_count_each_vote_once(tmp_path):
         rate(files)
 
 
-def test_a_file_given_twice_without_ids_warns(tmp_path):
-    path = write(tmp_path / "votes.csv", match("a", "b", 2, 1))
-    assert codes(rate([path, path]).board()) == ["same_file"]
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "json"])
+def test_two_files_with_the_same_rows_and_no_ids_count_once(tmp_path, either_reader, suffix):
+    rows = [row | {"vote_id": None} for row in EXPORT]
+    path, copy = write(tmp_path / "votes.csv", rows), write(tmp_path / f"copy.{suffix}", rows[::-1])
+    result = rate([path, copy, path])
+    assert (result.boards, result.excluded["duplicate"]) == (rate(path).boards, 2 * len(rows))
+
+
+@pytest.mark.parametrize("change", [{"winner": "tie"}, {"rater": "r2"}, {"time": "2026-05-06T07:08:10Z"}])
+def test_files_that_differ_in_one_cell_both_count(tmp_path, change):
+    rows = match("a", "b", 2, 1, rater="r1", time="2026-05-06T07:08:09Z")
+    files = [write(tmp_path / "a.csv", rows), write(tmp_path / "b.csv", [rows[0] | change, *rows[1:]])]
+    assert rate(files).rated_votes == 6
 
 
 def lines_changed(change):
@@ -229,12 +239,19 @@ def test_whole_numbers_stored_as_floats_name_the_same_rater(tmp_path):
     assert rate(path, rater="58").rated_votes == 30
 
 
-@pytest.mark.parametrize("name", ["Alpha", "al pha", "alpha "])
-def test_names_that_differ_in_case_or_spaces_warn(tmp_path, either_reader, name):
-    board = rate(write(tmp_path / "votes.csv", [*match("alpha", "b", 2, 1), *match(name, "b", 2, 1)])).board()
-    assert codes(board) == ["similar_names"]
-    assert repr(name) in board.warnings[0].detail
-    assert set(by_model(board)) == {"alpha", "b", name.strip()}
+@pytest.mark.parametrize(
+    "name", ["GPT-5 Mini", "gpt - 5 mini ", "gpt–5mini", "gpt\u20115\u00a0mini", "gpt\u22125 mini"]
+)
+def test_spellings_of_one_name_are_one_model(tmp_path, either_reader, name):
+    usual = match("gpt-5 mini", "b", 3, 1, domain="Space")
+    result = rate(write(tmp_path / "votes.csv", [*match("b", name, 2, 1, domain="SPACE"), *usual]))
+    assert result.boards == rate([*match("b", "gpt-5 mini", 2, 1, domain="Space"), *usual]).boards
+    assert dict(result.respelled) == {name.strip(): "gpt-5 mini", "SPACE": "Space"}
+
+
+def test_spellings_that_meet_in_a_vote_are_different_models():
+    board = rate([*match("m", "M", 2, 1), *match("m", "m-1", 2, 1), *match("m 1", "M", 2, 1)]).board()
+    assert (set(by_model(board)), codes(board)) == ({"m", "M", "m-1", "m 1"}, ["similar_names"])
 
 
 def test_a_mistyped_heading_warns():

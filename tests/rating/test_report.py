@@ -58,9 +58,13 @@ def test_the_page_states_its_method_and_sources(report, page):
         assert part in text
     assert all(name in text for name in RatingSettings.model_fields if name not in ("operator", "statement"))
     expect(page.locator("#method tr", has_text="pass_share")).to_contain_text("not 0.75")
-    expect(page.locator("#audit tr", has_text="failed_session")).to_contain_text("16")
+    expect(page.locator("#audit tbody", has_text="3D: rated")).to_contain_text("failed_session 16")
     expect(page.locator(".attempts tr", has_text="alpha")).to_contain_text("80% 44/55 $12.50 2,400,000 81.5")
     expect(page.locator(".attempts tr", has_text="never-eligible")).to_contain_text("0/55")
+    expect(page.locator("#audit tr", has_text="withdrawn")).to_contain_text("the scene was broken (1)")
+    expect(page.locator(".board:visible .ratings tr", has_text="delta")).to_contain_text("20% 11/55")
+    assert "would lie over other briefs like these, and other raters." in text
+    assert "picked the same one" in text and "Ties are 0.0%" in text and "degrees of freedom" in text
     expect(page.locator(".cost b")).to_have_count(3)
     assert page.locator(".cost .efficient span").all_inner_texts() == ["beta", "alpha"]
     assert (requests, page.errors) == ([index.as_uri()], [])
@@ -79,10 +83,28 @@ def test_the_filters_show_one_board_and_survive_a_reload(report, page):
     expect(page.locator("#audit [data-benchmark]:visible h3")).to_contain_text("Vocal")
 
 
+def test_a_link_names_its_board_and_survives_a_new_edition(tmp_path, page):
+    first = match("a", "b", 200, 100, benchmark="vocal", genre="Hip-Hop / Rap")
+    others = [row for genre in ("C", "C#", "Música") for row in match("a", "b", 2, 1, benchmark="vocal", genre=genre)]
+    heading = page.locator(".board:visible h2")
+    for edition, votes in enumerate([first, [*panel_export(), *others, *first]]):
+        address = write_report(rate(votes), tmp_path / str(edition)).as_uri()
+        page.goto(f"{address}#vocal-hip-hop-rap")
+        expect(heading).to_contain_text("Vocal, Hip-Hop / Rap")
+    for genre in "C", "C#", "Música":
+        page.get_by_role("combobox", name="Genre").select_option(label=f"{genre} (too few votes)")
+        page.reload()
+        expect(page.locator(".board:visible")).to_contain_text(f"{genre} No board yet: it has 3 rated votes, and 300")
+    expect(page.locator("#no-such-board")).to_be_hidden()
+    page.goto(f"{address}#vocal-polka")
+    expect(page.locator("#no-such-board")).to_be_visible()
+    assert page.errors == []
+
+
 def test_bars_are_drawn_to_scale(report, page):
     page.goto(report[0].as_uri())
     ratings = report[1].boards[0].ratings
-    boxes = [bar.bounding_box() for bar in page.locator("#board-1 tbody .main").all()]
+    boxes = [bar.bounding_box() for bar in page.locator("[id='3d'] tbody .main").all()]
     pixels = boxes[0]["width"] / (ratings[0].high - ratings[0].low)
     starts = [(rating.low - ratings[0].low) * pixels for rating in ratings]
     assert [box["x"] - boxes[0]["x"] for box in boxes] == pytest.approx(starts, abs=1)
@@ -101,7 +123,7 @@ def test_names_stay_text(tmp_path, page):
     votes = [*match(MARKUP, "=cmd()", 20, 9, **cells), *match("é 010", "=cmd()", 0, 3, **cells)]
     result = rate(votes, anchor=MARKUP, rater=MARKUP, settings=RatingSettings(operator=MARKUP, statement=MARKUP))
     page.goto(write_report(result, tmp_path, [ModelStats("3d", MARKUP, 1, 1, 0.0)]).as_uri())
-    expect(page.locator("#board-1 tbody .model bdi")).to_have_text([MARKUP, "=cmd()", "é 010"])
+    expect(page.locator("[id='3d'] tbody .model bdi")).to_have_text([MARKUP, "=cmd()", "é 010"])
     assert (page.locator("img").count(), page.locator("script").count(), page.errors) == (0, 1, [])
     assert [row["model"] for row in read_csv(tmp_path / "leaderboards.csv")[:3]] == [MARKUP, "'=cmd()", "é 010"]
     assert read_csv(tmp_path / "pairs.csv")[0]["lower"] == "'=cmd()"

@@ -1,5 +1,6 @@
 import codecs
 import csv
+import json
 
 import pytest
 
@@ -9,7 +10,7 @@ from rating import rate
 from tests.support.panel import MODELS, add_entries, add_entry, mark_checks, new_voter, open_panel, sit
 from voting import simulate_votes
 from voting.export import read_votes, write_votes
-from voting.overview import votes_needed
+from voting.overview import overview
 
 FORMATS = ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"]
 
@@ -115,9 +116,56 @@ def test_simulated_votes_are_labelled_kept_to_the_demo_and_recover_their_ratings
     assert (rated.sessions.passed, rated.sessions.failed) == (11, 1)
     assert [rating.model for rating in rated.board().ratings] == MODELS
 
-    widest = max(rating.high - rating.elo for rating in rated.board().ratings)
-    assert votes_needed(rated.board(), widest + 1) == (0, 0)
-    assert votes_needed(rated.board(), widest / 2)[1] == pytest.approx(3 * rated.board().votes, rel=0.05)
+
+def test_votes_on_a_rejected_or_discarded_entry_are_withdrawn_with_the_reason(make_panel, runs, tmp_path):
+    panel, path = make_panel(tasks=3), tmp_path / "votes.csv"
+    sit(panel, new_voter(panel))
+    rejected = panel.catalog.find("3d", MODELS[0], "task-0")
+    panel.review.reject(rejected, "Shows a logo")
+    aside = panel.store.discard("3d", MODELS[1], "task-1", "Wrong settings")
+    add_entry(runs, "3d", MODELS[1], "task-1", {"index.html": b"again"})
+    panel.catalog.refresh()
+    assert (panel.export(path), panel.departed("3d")) == (9, [])
+    result = rate(path)
+    assert {one.detail: one.votes for one in result.left_out} == {
+        "rejected: Shows a logo": 2,
+        "discarded: Wrong settings": 2,
+    }
+    shares = {one.model: (one.eligible, one.attempts, one.discards) for one in result.models}
+    assert [shares[model] for model in MODELS[:3]] == [(2, 3, 0), (3, 3, 1), (3, 3, 0)]
+    assert overview(panel.database, panel.store, "3d", panel.rating_settings).leaderboards.rated_votes == 5
+
+    (aside / "attempt.json").write_text("{")
+    panel.review.approve(rejected)
+    panel.export(path)
+    assert left_out(path) == {"withdrawn": 2}
+
+
+def test_the_attempts_go_beside_the_votes_and_a_vote_file_still_rates_alone(make_panel, tmp_path):
+    panel = make_panel(tasks=2)
+    sit(panel, new_voter(panel))
+    panel.database.rows("UPDATE comparisons SET fps_a = 58.5")
+    (shown,) = panel.database.rows("UPDATE comparisons SET state = 'reported' WHERE place = 0 RETURNING *")
+    panel.database.rows(
+        "INSERT INTO reports (comparison, rater, entry, note) VALUES (?, ?, ?, '')",
+        *(shown["id"], shown["rater"], shown["entry_a"]),
+    )
+    (folder := tmp_path / "out").mkdir()
+    panel.export(folder / "votes.json")
+    assert [(row["fps_a"], row["fps_b"]) for row in json.loads((folder / "votes.json").read_text())] == [
+        (58.5, None)
+    ] * 5
+    result = rate(sorted(folder.glob("*.json")))
+    assert [source.name for source in result.inputs] == ["votes.json", "votes.attempts.json"]
+    assert {one.model: (one.reports, one.shown) for one in result.models} == {
+        model: (model == panel.catalog.get(shown["entry_a"]).model, 4) for model in MODELS[:3]
+    }
+    (folder / "votes.attempts.json").write_text('{"format": 1, "outcomes": [{"model": 3}]}')
+    with pytest.raises(InputError, match=r"attempts\.json is damaged"):
+        rate(folder / "votes.json")
+    (folder / "votes.attempts.json").unlink()
+    alone = rate(folder / "votes.json")
+    assert (alone.rated_votes, alone.models, alone.board().ratings[0].with_failures) == (5, (), None)
 
 
 @pytest.mark.parametrize("reason", ["-", "n/a", " None ", "no", "0"])

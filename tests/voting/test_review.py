@@ -127,7 +127,6 @@ def test_a_report_from_a_voter_who_still_had_it_open_does_not_reopen_a_rejected_
     panel.review.reject(rejected := entries_of(panel, comparison.id)[0], "Names its model")
     panel.database.clock.advance(30)
     panel.sessions.report(voter, comparison.id, "a")
-    assert [row["id"] for row in panel.departed("3d")] == [rejected.id]
     assert states(panel)[rejected.model, rejected.task] == "rejected"
 
 

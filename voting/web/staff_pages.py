@@ -8,10 +8,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from starlette.responses import FileResponse, Response
 
+from rating import wording
+from rating.planning import plan
 from task_specs import GENRES, BenchmarkName, Submissions
 from voting.errors import Refused
 from voting.evidence import Evidence, attempt_file
-from voting.overview import overview, votes_needed
+from voting.overview import overview
 from voting.web.site import Site
 from voting.web.staff import staff_router
 
@@ -44,7 +46,7 @@ def staff_pages(site: Site) -> APIRouter:
         benchmark: BenchmarkName | None = None, margin: Annotated[float, Query(ge=1, le=1000)] = 25
     ) -> Response:
         where = section("", benchmark)
-        figures = overview(panel.database, where.benchmark, panel.rating_settings)
+        figures = overview(panel.database, panel.store, where.benchmark, panel.rating_settings)
         pool = panel.pools.get(where.benchmark)
         board = figures.leaderboards.board(where.benchmark)
         return page(
@@ -53,7 +55,8 @@ def staff_pages(site: Site) -> APIRouter:
             figures=figures,
             board=board,
             margin=margin,
-            needed=votes_needed(board, margin) if board and board.ratings else None,
+            plan=plan(board, margin) if board and board.ratings else None,
+            meaning=wording.interval_meaning(board) if board else "",
             models=sorted({*pool.grid, *figures.by_model}),
             tasks=sorted({*pool.by_task, *figures.by_task}),
             pool=pool,
@@ -131,7 +134,7 @@ def staff_pages(site: Site) -> APIRouter:
             where,
             raters=everyone[skip : skip + _PAGE_ROWS],
             later=skip + _PAGE_ROWS if skip + _PAGE_ROWS < len(everyone) else None,
-            verdicts=overview(panel.database, where.benchmark, panel.rating_settings).verdicts,
+            verdicts=overview(panel.database, panel.store, where.benchmark, panel.rating_settings).verdicts,
             withdrawn=panel.withdrawals.listing(where.benchmark),
         )
 

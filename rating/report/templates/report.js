@@ -11,10 +11,12 @@ function show() {
 }
 
 function followAddress() {
-  const board = document.getElementById(location.hash.slice(1));
-  if (board?.matches(".board")) {
-    benchmark.value = board.dataset.benchmark;
-    sliceOf(benchmark.value).value = board.id;
+  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  document.querySelector("#no-such-board").hidden = Boolean(target) || !location.hash;
+  if (!filters) return;
+  if (target?.matches(".board")) {
+    benchmark.value = target.dataset.benchmark;
+    sliceOf(benchmark.value).value = target.id;
   }
   show();
 }
@@ -22,9 +24,9 @@ function followAddress() {
 if (filters) {
   filters.hidden = false;
   filters.addEventListener("change", () => {
-    show();
     history.replaceState(null, "", `#${sliceOf(benchmark.value).value}`);
+    followAddress();
   });
-  addEventListener("hashchange", followAddress);
-  followAddress();
 }
+addEventListener("hashchange", followAddress);
+followAddress();

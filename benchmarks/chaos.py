@@ -1,5 +1,6 @@
 """40 scripted attempts in real sandboxes, under random provider faults, sandbox kills and runner kills.
 
+The attempts are then merged and damaged, by `chaos_files`.
 Run it from the checkout: python -m benchmarks.chaos [SEED]
 """
 
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.chaos_files import mishandle
 from benchmarks.measuring import Targets
 from harness.store import RunStore
 from task_specs import load_suite
@@ -113,6 +115,7 @@ def main(seed):
         targets.holds("No call went back to an earlier turn", never_asked_for_an_earlier_turn(requests))
         left = sum(map(is_alive, storm.processes))
         targets.holds(f"{left} of the {len(storm.processes)} processes seen are left", left == 0)
+        mishandle(storm.store, folder, seed, targets)
     return targets.exit_status
 
 

@@ -66,11 +66,7 @@ def print_by_model(attempts: Sequence[StoredAttempt]) -> None:
 
 
 def _sums(records: Sequence[Attempt]) -> list[object]:
-    rest = Counter(
-        record.reasons[0].code if record.reasons else "not checked" if record.status == "finished" else record.status
-        for record in records
-        if not record.eligible
-    )
+    rest = Counter(_why_not_eligible(record) for record in records if not record.eligible)
     return [
         len(records),
         sum(record.status.is_final for record in records),
@@ -79,6 +75,12 @@ def _sums(records: Sequence[Attempt]) -> list[object]:
         _cost(records) if any(map(_was_paid_for, records)) else "-",
         ", ".join(f"{count} {cause}" for cause, count in rest.most_common()),
     ]
+
+
+def _why_not_eligible(record: Attempt) -> str:
+    if record.reasons:
+        return record.reasons[0].code
+    return verdict(record) if record.status == "finished" else record.status
 
 
 def _print_rows(attempts: Sequence[StoredAttempt]) -> None:

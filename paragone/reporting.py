@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.store import Damage, Discard, Mismatch, RunStore, StoredAttempt
-from harness.store.comparison import pooling_mismatches
+from harness.store.comparison import mismatches
 from harness.store.damage import REMEDY
 from harness.store.names import model_folder
 from paragone_base import InputError, ParagoneError
@@ -71,7 +71,7 @@ def status(
         tuple(attempts),
         tuple(damage for damage in scan.damaged if damage.model in wanted),
         tuple(discard for discard in discards if discard.model in wanted),
-        tuple(pooling_mismatches(stored.record for stored in scan.attempts if stored.record.status.is_final)),
+        tuple(mismatches(stored.record for stored in scan.attempts if stored.record.status.is_final)),
         store.is_demo,
         review_problem,
     )

@@ -13,6 +13,7 @@ from harness.audio.flags import duplicate_flag, track_flags
 from harness.audio.normalize import CORES, Normalized, normalize
 from harness.audio.settings import DEFAULTS, AudioSettings
 from harness.store import Finding
+from harness.store.outputs import refuse_kept_path
 from paragone_base import InputError
 from paragone_base.files import hash_file
 
@@ -51,6 +52,7 @@ def normalize_files(
 ) -> list[Outcome]:
     """Write FOLDER/STEM.mp3 for each input. One that cannot be normalised gets an error, and the rest go on."""
     pairs = [(path, folder / f"{path.stem}.mp3") for path in inputs]
+    refuse_kept_path(folder)
     _refuse_shared_stems(pairs)
     _refuse_overwriting(pairs)
     folder.mkdir(parents=True, exist_ok=True)

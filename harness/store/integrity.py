@@ -17,6 +17,8 @@ from paragone_base.files import hash_file
 from paragone_base.trees import file_sizes, hash_tree
 
 _ALWAYS_READ_BYTES = 64 * 2**10
+_TRACK_BYTES_A_SECOND = 320_000 // 8
+_TRACK_PADDING_BYTES = 5_000
 
 
 def holds_work(folder: Path) -> bool:
@@ -66,8 +68,11 @@ def _verify_entry(folder: Path, record: Attempt, thorough: bool) -> None:
         if sizes and not record.eligible:
             raise mixed(folder, f"its record says that it has no entry, but it holds {OUTPUT}")
         return
-    # Without a size on record, read the entries of several files: only those can keep another entry's leftovers.
-    looks_right = len(sizes) == 1 if record.entry_bytes is None else sum(sizes) == record.entry_bytes
+    if record.entry_bytes is not None:
+        looks_right = sum(sizes) == record.entry_bytes
+    else:  # The first release kept no size, but a track's follows from its length.
+        seconds = record.details.get("audio", {}).get("source", {}).get("seconds", 0)
+        looks_right = 0 <= sum(sizes) - seconds * _TRACK_BYTES_A_SECOND < _TRACK_PADDING_BYTES
     if looks_right and not thorough and sum(sizes) > _ALWAYS_READ_BYTES:
         return
     if hash_tree(output) != record.entry_hash:

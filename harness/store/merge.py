@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.errors import AttemptHeld
+from harness.ledger import LEDGER_FILE, Ledger
 from harness.store.copies import includes, log_starts_with
 from harness.store.damage import Damage, DamagedAttempt
 from harness.store.discards import NOTE_FILE, Discard, DiscardNote
@@ -34,7 +35,6 @@ Kind = Literal["attempt", "discard", "library", "prompt"]
 Outcome = Literal["added", "updated", "unchanged", "set_aside", "clash", "damaged", "running"]
 
 _PROBLEMS = ("clash", "damaged", "running")
-LEDGER_FILE = "spending.jsonl"
 _READY = "ready"
 _REPLACED = "It had not begun, and was replaced in a merge. It is kept for what it spent."
 
@@ -272,7 +272,7 @@ class _Merger:
     def _keep_spending(self, loser: StoredAttempt, winner: StoredAttempt) -> None:
         """An attempt that has not begun can have paid for a reply that broke off, and budgets count discards."""
         ledger = loser.folder / LEDGER_FILE
-        if not (ledger.exists() or loser.record.maybe_billed_usd):
+        if not (Ledger.read(loser.folder).most_usd or loser.record.maybe_billed_usd):
             return
         place = self._target.discard_folder(loser.folder)
         if ledger.exists():

@@ -73,13 +73,15 @@ def normalize(
 def _redo_stored(runs: Path, settings: "MusicSettings", as_json: bool) -> int:
     from harness.music.tracks import Normalizer
     from harness.store import RunStore
-    from paragone.attempt_table import print_attempts
+    from paragone.attempt_table import name_damage, print_attempts
+    from task_specs.benchmarks import benchmarks_of
 
     if not runs.is_dir():
         raise InputError(f"There is no runs folder at {runs}. Name one with --runs.")
     redone = Normalizer(RunStore(runs), settings).redo_mono()
     note(f"Mono tracks normalised again: {len(redone)}.")
-    return print_attempts(redone, as_json)
+    damaged = [damage for name in benchmarks_of("audio") for damage in RunStore(runs).scan(name).damaged]
+    return print_attempts(redone, as_json) | name_damage(damaged)
 
 
 def _summary(outcome: "Outcome") -> dict[str, Any]:

@@ -44,7 +44,7 @@ def status(
         notes["Discarded"].append(f"{discard.benchmark} {discard.model} {discard.task}: {discard.reason}")
     for mismatch in found.mismatches:
         line = f"{mismatch.benchmark} {mismatch.task} has entries that differ in {mismatch.detail}"
-        notes["Not comparable"].append(line)
+        notes["Accepted difference" if mismatch.accepted else "Not comparable"].append(line)
     for label, lines in notes.items():
         if not in_full and len(lines) > _MOST_NOTES_LISTED:
             lines[_MOST_NOTES_LISTED:] = [f"{len(lines) - _MOST_NOTES_LISTED:,} more"]

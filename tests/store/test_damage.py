@@ -141,6 +141,15 @@ def test_large_files_are_read_only_when_their_size_is_wrong_or_the_check_is_thor
         path.write_bytes(whole)
 
 
+def test_a_large_track_of_the_first_release_must_fit_its_length(store):
+    track = store_track(store, LARGE, details={"audio": {"source": {"seconds": 2.45}}})
+    edit_record(track.folder, entry_bytes=None)
+    track.track.write_bytes(b"?" + LARGE[1:])
+    assert not store.scan().damaged
+    cut(track.track, 0.9)
+    assert "output has changed" in problem(store)
+
+
 def test_a_large_transcript_of_the_first_release_must_have_its_end(store):
     folder = store_conversation(store, text=LARGE.decode()).folder
     edit_record(folder, transcript_bytes=None)

@@ -8,6 +8,7 @@ from itertools import count
 import pytest
 
 from harness.errors import AttemptHeld
+from harness.ledger import Ledger
 from harness.store import RunStore, Status
 from harness.store.merge import merge
 from paragone_base import InputError
@@ -158,7 +159,7 @@ def test_what_an_unbegun_attempt_spent_is_kept(here, there, loser_is_target):
     store_conversation(winner)
     merged(here, there)
     assert here.attempts()[0].record.eligible
-    assert [(one.folder / "spending.jsonl").exists() for one in here.discards()] == [True]
+    assert [Ledger.read(one.folder).most_usd for one in here.discards()] == [2]
 
 
 def test_spending_that_the_winner_has_on_its_own_ledger_is_not_kept_twice(here, there):

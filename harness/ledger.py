@@ -49,7 +49,7 @@ class _Line(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    type: Literal["reserved", "settled", "earlier"]
+    type: Literal["reserved", "settled", "earlier", "refunded"]
     time: str
     cost_usd: NonNegativeFloat | None = None
     most_usd: NonNegativeFloat = 0
@@ -80,6 +80,9 @@ class Ledger:
 
     def add(self, line: _Line) -> None:
         """Count one line. An open call that is not settled with a cost counts as all that it reserved."""
+        if line.type == "refunded":
+            self.known_usd -= line.cost_usd or 0
+            return
         if line.type != "settled" or line.cost_usd is None:
             self.doubtful_usd += self.reserved_usd
         self.reserved_usd = line.most_usd if line.type == "reserved" else 0
@@ -98,12 +101,14 @@ class Ledger:
 class LedgerWriter:
     """Appends to the ledger of an attempt that this runner holds. An attempt has one call open at a time."""
 
-    def __init__(self, hold: Hold, cost_usd: float, most_usd: float) -> None:
-        """The amounts are what the attempt's record shows. It is ahead if an earlier release made the calls."""
+    def __init__(self, hold: Hold) -> None:
         self._hold = hold
         self._is_whole = False
         self._ledger = Ledger.read(hold.folder)
-        self.settle(None)  # A call that the last holder left open.
+
+    def take_over(self, cost_usd: float, most_usd: float) -> None:
+        """Close a call that the last holder left open, and catch up with the amounts that the record shows."""
+        self.settle(None)
         if line := self._ledger.catch_up(cost_usd, most_usd):
             self._append(line)
 
@@ -116,6 +121,11 @@ class LedgerWriter:
         """Record what the call cost, or None if that is unknown."""
         if cost_usd or self._ledger.reserved_usd:
             self._append(_Line(type="settled", time=timestamp(), cost_usd=cost_usd))
+
+    def refund(self, cost_usd: float) -> None:
+        """Record that the provider did not charge for a settled call after all."""
+        if refunded := min(cost_usd, self._ledger.known_usd):
+            self._append(_Line(type="refunded", time=timestamp(), cost_usd=refunded))
 
     def _append(self, line: _Line) -> None:
         with stopping_on_write_error(self._hold.folder), self._hold.writing() as folder:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from harness.scheduler.plan import Plan
     from harness.scheduler.progress import Progress
     from harness.usage import Usage
-    from paragone.api.entries import attempts, import_entries
+    from paragone.api.audio import normalize
+    from paragone.api.entries import attempts, import_entries, merge
+    from paragone.api.rating import rate
     from paragone.api.results import AttemptRow, RunResult
     from paragone.api.running import plan, run
 
@@ -47,7 +49,10 @@ __all__ = [
     "__version__",
     "attempts",
     "import_entries",
+    "merge",
+    "normalize",
     "plan",
+    "rate",
     "run",
 ]
 
@@ -59,7 +64,9 @@ _HOMES = {
     "harness.scheduler.plan": ("Plan",),
     "harness.scheduler.progress": ("Progress",),
     "harness.usage": ("Usage",),
-    "paragone.api.entries": ("attempts", "import_entries"),
+    "paragone.api.audio": ("normalize",),
+    "paragone.api.entries": ("attempts", "import_entries", "merge"),
+    "paragone.api.rating": ("rate",),
     "paragone.api.results": ("AttemptRow", "RunResult"),
     "paragone.api.running": ("plan", "run"),
 }

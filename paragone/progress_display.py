@@ -20,6 +20,7 @@ _LINES_AROUND_THE_TABLE = 4
 
 
 def totals_line(progress: Progress) -> str:
+    """One line about a whole run."""
     spent = dollars(progress.spent_usd)
     if progress.has_unknown_cost:
         spent = f"at least {spent}" if progress.spent_usd else "unknown"
@@ -33,6 +34,7 @@ def totals_line(progress: Progress) -> str:
 
 
 def working_line(working: Working) -> str:
+    """One line about an attempt that is under way."""
     turn = f"turn {working.turns}, " if working.turns else ""
     spent = f"{duration(working.clock_seconds)}, cost {dollars(working.cost_usd)}"
     return f"{working.model} {working.task}: {turn}{spent}, {working.activity}"
@@ -48,6 +50,8 @@ def _text(text: str) -> Text:
 
 
 class PlainLines:
+    """A Watcher for a log file or a pipe."""
+
     def __init__(self) -> None:
         self._shown: dict[tuple[str, str], tuple[int, str]] = {}
         self._totals_due = 0.0
@@ -73,6 +77,8 @@ class PlainLines:
 
 
 class LiveTable:
+    """A Watcher for a terminal."""
+
     def __init__(self, live: Live) -> None:
         self._live = live
 
@@ -94,6 +100,7 @@ class LiveTable:
 
 @contextmanager
 def progress_display() -> Iterator[PlainLines | LiveTable]:
+    """Give the Watcher that suits standard error."""
     console = Console(stderr=True)
     if not console.is_interactive:
         yield PlainLines()

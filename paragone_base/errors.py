@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 
 class ParagoneError(Exception):
+    """Any expected failure."""
+
     exit_status = 3
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from harness.store import Mismatch, pooling_mismatches
+from harness.store.comparison import Mismatch, mismatches
 from harness.store.record import Brief
 from paragone_base import InputError
 from paragone_base.errors import nearest
@@ -60,7 +60,7 @@ class Pools:
         self._database = database
         self._catalog = catalog
         self._built: dict[str, tuple[int, dict[int, Entry], Pool]] = {}
-        self._mismatches = lru_cache(maxsize=2**13)(lambda rivals: pooling_mismatches(e.record for e in rivals))
+        self._mismatches = lru_cache(maxsize=2**13)(lambda rivals: mismatches(e.record for e in rivals))
 
     def get(self, benchmark: str) -> Pool:
         """The same object until staff act or the runs folder changes."""
@@ -109,10 +109,11 @@ class Pools:
         pool = Pool({}, [Check(*row) for row in checks], [], {})
         for task, rivals in approved.items():
             found = self._mismatches(tuple(rivals))
-            if found and not may_mix.issuperset(entry.id for entry in rivals):
-                pool.held.extend(found)
+            barring = [mismatch for mismatch in found if not mismatch.accepted]
+            if barring and not may_mix.issuperset(entry.id for entry in rivals):
+                pool.held.extend(barring)
             elif len(rivals) > 1:
                 pool.by_task[task] = rivals
                 if found:
-                    pool.mixed[task] = ", ".join(mismatch.detail.partition(":")[0] for mismatch in found)
+                    pool.mixed[task] = ", ".join(mismatch.name for mismatch in found)
         return pool

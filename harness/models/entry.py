@@ -33,6 +33,8 @@ def server_url(text: str) -> str:
 
 
 class ModelEntry(Section):
+    """A [models.NAME] table. Its dump, which attempts store, has hashes in place of the headers' values."""
+
     model: str | None = None
     base_url: Annotated[str, AfterValidator(server_url)] | None = None
     api_key_env: str | None = None

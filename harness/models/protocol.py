@@ -107,6 +107,8 @@ class ModelProfile:
 
 
 class Model(Protocol):
+    """A language model, as the agent loop calls it."""
+
     @property
     def profile(self) -> ModelProfile: ...
 

@@ -13,10 +13,12 @@ _USUAL_TRACK_BYTES = 8 * 2**20  # Three minutes at 320 kbit/s.
 
 
 def calls(record: Attempt) -> list[dict[str, Any]]:
+    """The attempt's paid calls, oldest first."""
     return list(record.details.get("calls", []))
 
 
 def pending_job(record: Attempt) -> Job | None:
+    """The job that is paid for and still to be collected, if there is one."""
     last = calls(record)[-1:]
     return Job(**last[0]["job"]) if last and last[0]["outcome"] == "pending" else None
 
@@ -35,6 +37,7 @@ def unwritten_bytes(record: Attempt) -> int:
 
 
 def open_call(hold: Hold, price: float | None) -> None:
+    """Record a call that is about to go out."""
     _save(hold, [*calls(hold.record), {"time": timestamp(), "outcome": "unknown", "billed": "maybe", "price": price}])
 
 

@@ -17,6 +17,7 @@ _WITHOUT_API = ("suno", "udio")
 
 @cache
 def built_in() -> dict[str, Table]:
+    """The built-in models' tables, by PROVIDER/ID."""
     tables: dict[str, Table] = {}
     for name, table in read_toml(Path(__file__).with_name("catalog.toml")).items():
         tables[name] = _laid_over(tables[table["like"]], table) if "like" in table else table

@@ -90,6 +90,8 @@ class Vocal(Section):
 
 
 class Declaration(Section):
+    """A music model: its PROVIDER/ID, its price for a track, and the fields that ask for the method's settings."""
+
     model: str
     like: str | None = None
     note: str = ""
@@ -137,6 +139,7 @@ class Declaration(Section):
 
 
 def leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every value in nested tables, with its dotted path."""
     for name, value in table.items():
         if isinstance(value, Mapping) and value:
             yield from leaves(value, f"{prefix}{name}.")

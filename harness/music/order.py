@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from harness.audio import audio_extension
 from harness.errors import AccountError, GaveUp, ModelFailure, Refused, RequestRejected, Transient
-from harness.ledger import stopping_on_write_error
+from harness.ledger import LedgerWriter, stopping_on_write_error
 from harness.music.calls import calls, close_call, open_call, pending_job
 from harness.music.errors import InDoubt, JobFailed, JobLost, NoAudio
 from harness.music.provider import Job, MusicProvider, Request, Track
@@ -48,6 +48,8 @@ class Order:
                 close_call(self.hold, "no_audio", "maybe", str(error))
             except JobFailed as error:
                 close_call(self.hold, "failed", "no" if error.is_free else "maybe", str(error))
+                if error.is_free:
+                    LedgerWriter(self.hold).refund(calls(self.hold.record)[-1]["price"] or 0)
                 raise JobFailed(f"The provider's job failed: {error}. {_AGAIN}") from None
         close_call(self.hold, "delivered", "yes")
 

@@ -222,6 +222,7 @@ def raw_track(reply: Reply) -> Track:
 
 
 def failed_job(reason: object) -> Refused | JobFailed:
+    """The error for a job that ended without a track: a refusal if its reason reads like moderation."""
     text = excerpt(reason or "no reason was given")
     return Refused(text) if MODERATION.search(text) else JobFailed(text)
 
@@ -235,4 +236,5 @@ def from_base64(text: object) -> bytes:
 
 
 def in_path(text: str) -> str:
+    """Quote text for one segment of a URL's path."""
     return quote(text, safe="")

@@ -1,3 +1,5 @@
+"""The settings of the music pipeline."""
+
 from typing import Self
 
 from pydantic import Field

@@ -23,6 +23,7 @@ _RULING = Lock()
 
 
 def find_original(folder: Path) -> Path | None:
+    """The attempt's audio as it came from the provider, if it has any."""
     return min(folder.glob(f"{ORIGINAL}.*"), default=None)
 
 

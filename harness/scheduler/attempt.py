@@ -36,7 +36,8 @@ def run_attempt(context: RunContext, planned: Attempt, supervisor: RunSupervisor
 def _work(entrant: Entrant, hold: Hold, planned: Attempt, supervisor: RunSupervisor) -> None:
     stored = hold.record if hold.exists else None
     # First, since an attempt that has not begun is about to lose its record and its transcript.
-    ledger = LedgerWriter(hold, (stored and stored.cost_usd) or 0, entrant.most_spent_usd(hold.folder, stored))
+    ledger = LedgerWriter(hold)
+    ledger.take_over((stored and stored.cost_usd) or 0, entrant.most_spent_usd(hold.folder, stored))
     _begin(hold, planned)
     try:
         entrant.work(hold, MeteredSupervisor(supervisor, ledger))

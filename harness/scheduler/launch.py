@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from numbers import Real
 from threading import Event
 
 from harness.scheduler.comparability import require_comparable
@@ -12,7 +13,7 @@ from harness.scheduler.executor import Executor, LocalExecutor
 from harness.scheduler.jobs import require_keys
 from harness.scheduler.run import Run
 from paragone_base import InputError
-from task_specs import Suite, Task, sample
+from task_specs import Suite, Task, picture_notices, sample
 
 
 def choose_tasks(suite: Suite, ids: Sequence[str], sample_size: int | None) -> Sequence[Task]:
@@ -41,12 +42,14 @@ class Launch:
     def prepared(self, stop: Event | None = None, *, needs_keys: bool = True) -> Iterator[Run]:
         """Make every check, the quickest first, and give the run. No attempt is written before `Run.go`."""
         context = self.context
-        if self.budget_usd is not None and not 0 <= self.budget_usd < math.inf:
+        if not isinstance(budget := self.budget_usd or 0, Real) or not 0 <= float(budget) < math.inf:
             raise InputError("--budget must be a number of US dollars, such as 250.")
         for model in self.models:  # A mistyped name is refused before a cluster or a sandbox is waited for.
             context.entrant(model)
         if needs_keys and (not self.ray_address or context.run_settings.send_keys):
             require_keys(context, self.models, self.tasks)
+        for notice in picture_notices(self.tasks):
+            context.log(notice)
         with ExitStack() as stack:
             executor: Executor = LocalExecutor(context)
             if self.ray_address:

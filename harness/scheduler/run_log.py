@@ -26,6 +26,8 @@ class _LineFile:
 
 
 class RunLog:
+    """One run's files under logs/."""
+
     def __init__(self, runs: Path) -> None:
         name = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"
         self.path = runs / LOGS / f"{name}.jsonl"

@@ -1,3 +1,5 @@
+"""The settings of the scheduler."""
+
 from pydantic import Field
 
 from harness.store.lease import LEASE_SECONDS

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from paragone_base import InputError, MachineError
+from paragone_base.errors import nearest
 from paragone_base.settings import Settings
 
 PathLike = str | os.PathLike[str]
@@ -56,6 +57,14 @@ def require_count(name: str, value: object) -> None:
     """Raise InputError unless the value is None or a whole number from 1."""
     if value is not None and (not isinstance(value, Integral) or int(value) < 1):
         raise InputError(f"{name} must be a whole number from 1, not {value!r}.")
+
+
+def require_known_options(options: Iterable[str], schema: type) -> None:
+    """Raise TypeError for a keyword that the TypedDict `schema` does not have, as a plain function would."""
+    known = schema.__annotations__
+    for name in options:
+        if name not in known:
+            raise TypeError(f"There is no option {name!r}.{nearest(name, known)} The options are {', '.join(known)}.")
 
 
 @contextmanager

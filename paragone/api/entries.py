@@ -1,9 +1,10 @@
-"""`paragone.attempts` and `paragone.import_entries`."""
+"""`paragone.attempts`, `paragone.import_entries` and `paragone.merge`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from harness.pipeline import Setup, open_pipeline, with_flags
 from harness.store import RunStore, StoredAttempt
+from harness.store import merge as merging
 from paragone.api.common import (
     Log,
     PathLike,
@@ -16,7 +17,9 @@ from paragone.api.common import (
     read_settings,
 )
 from paragone.api.results import AttemptRow, rows
-from paragone_base.errors import InputError, nearest
+from paragone.reporting import status
+from paragone_base import InputError, MachineError
+from paragone_base.progress import no_progress
 from task_specs import benchmark_named, load_suite
 
 
@@ -25,16 +28,25 @@ def attempts(
     runs: PathLike = "runs", benchmark: str | None = None, models: str | Iterable[str] | None = None
 ) -> list[AttemptRow]:
     """List the attempts in a runs folder, one row each. A damaged attempt has a row too, with the status "damaged"."""
-    store = RunStore(as_path(runs))
-    if not store.root.is_dir():
-        raise InputError(f"There is no runs folder at {store.root}.")
-    scan = store.scan(benchmark_named(benchmark).name if benchmark else None)
-    found, chosen = rows(scan.attempts, scan.damaged), listed(models)
-    known = {row.model for row in found}
-    for model in chosen:
-        if model not in known:
-            raise InputError(f"{store.root} has no attempt by {model!r}.{nearest(model, known)}")
-    return [row for row in found if not chosen or row.model in chosen]
+    if not as_path(runs).is_dir():
+        raise InputError(f"There is no runs folder at {runs}.")
+    found = status(as_path(runs), benchmark, listed(models))
+    if found.review_problem:  # The rows would call rejected entries eligible.
+        raise MachineError(found.review_problem)
+    return rows(found.attempts, found.damaged)
+
+
+@documented_errors()
+def merge(
+    sources: PathLike | Iterable[PathLike],
+    runs: PathLike = "runs",
+    *,
+    dry_run: bool = False,
+    progress: Callable[[int, int], None] = no_progress,
+) -> merging.MergeResult:
+    """Bring the work in other runs folders into `runs`. The result's `problems` are what was left behind."""
+    folders = [as_path(source) for source in listed(sources)]
+    return merging.merge(folders, as_path(runs), dry_run=dry_run, progress=progress)
 
 
 @documented_errors()

@@ -22,6 +22,7 @@ from paragone.api.common import (
     optional_path,
     read_settings,
     require_count,
+    require_known_options,
 )
 from paragone.api.results import RunResult, rows
 from paragone_base import InputError
@@ -92,8 +93,7 @@ def plan(benchmark: str, models: Models, *, like: PathLike | None = None, **opti
 
 def launch_of(benchmark: str, models: Models, **options: Unpack[RunOptions]) -> Launch:
     """Read the settings and the suite, and check the arguments of `run`."""
-    if unknown := sorted(options.keys() - RunOptions.__annotations__.keys()):
-        raise TypeError(f"There is no option {unknown[0]!r}. The options are {', '.join(RunOptions.__annotations__)}.")
+    require_known_options(options, RunOptions)
     require_count("jobs", options.get("jobs"))
     require_count("sample", options.get("sample"))
     task_ids = listed(options.get("tasks"))

@@ -6,6 +6,7 @@ from base64 import b64encode
 import pytest
 
 from harness.errors import AccountError, RequestRejected
+from harness.ledger import Ledger
 from harness.music.catalog import built_in
 from harness.music.errors import InDoubt, JobFailed, JobLost
 from paragone_base import MachineError
@@ -205,6 +206,7 @@ def test_a_failed_job_does_not_use_up_the_attempt(trial, model, answers, billed)
     assert (it.record.status, it.calls) == ("interrupted", [("failed", billed)])
     assert it.run().eligible
     assert len(it.server.orders) == 2
+    assert Ledger.read(it.stored.folder).most_usd == it.record.cost_usd == {"no": 0.5, "maybe": 1}[billed]
 
 
 def test_lyria_without_audio_twice_has_failed(trial):

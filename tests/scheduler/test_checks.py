@@ -15,6 +15,7 @@ from tests.support.agents import only_attempt, run_scenes
 from tests.support.attempts import edit_record, planned
 from tests.support.cli import paragone as command
 from tests.support.model_servers import ChatServer
+from tests.support.panel import open_panel
 
 
 def records(folder):
@@ -119,3 +120,13 @@ def test_a_cut_transcript_does_not_resume_and_its_cost_still_counts(tmp_path):
         done = run_scenes(tmp_path, *arguments, "--budget=4", tasks=THREE[1:], env=server.env)
     assert "shorter than its record says" in done.stderr
     assert ([(row["task"], row["turns"]) for row in done.rows], len(server.requests)) == ([("colosseum", 1)], 4)
+
+
+def test_the_panel_lets_accepted_entries_meet_and_marks_their_votes(tmp_path):
+    other = Settings({"music": {"hold_hot_tracks": False}})
+    paragone.run("vocal", "synth/novice", sample=1, runs=tmp_path)
+    paragone.run("vocal", "synth/student", sample=1, runs=tmp_path, settings=other, accept="hold_hot_tracks")
+    with open_panel(tmp_path) as panel:
+        panel.review.approve_all()
+        pool = panel.pools.get("vocal")
+    assert (pool.held, list(pool.mixed.values())) == ([], ["hold_hot_tracks"])

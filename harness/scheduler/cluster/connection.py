@@ -19,6 +19,7 @@ _CONNECT_SECONDS = 10
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
+    """Stay joined to the cluster at HOST:PORT, or at auto, for the length of the block."""
     if address != "auto":
         _require_listener(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")

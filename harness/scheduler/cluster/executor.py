@@ -25,7 +25,7 @@ _LONGEST_WAIT_WITHOUT_NODES = 600
 
 
 class RayExecutor:
-    """A node that is refused at the start refuses the run. One that joins later is used, or else left out."""
+    """Runs each attempt on a node. An unfit node stops the run at the start; one that joins later is left out."""
 
     def __init__(self, context: RunContext, models: Sequence[str]) -> None:
         spec, progress = context.spec, context.log

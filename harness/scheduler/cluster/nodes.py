@@ -25,6 +25,8 @@ _RemoteWorker: Any = ray.remote(Worker)
 
 @dataclass(eq=False)
 class Node:
+    """A Ray node. `slots` is how many attempts fit on it, and `busy` how many it has."""
+
     id: str
     name: str
     cpus: float
@@ -33,7 +35,7 @@ class Node:
 
     @contextmanager
     def worker(self, cpus: float = 0) -> Iterator[Any]:
-        """It belongs to the driver, so Ray ends it, and with it any sandbox, when the driver dies."""
+        """Start a worker on this node. Ray ends it, and with it any sandbox, when the driver dies."""
         placement = NodeAffinitySchedulingStrategy(self.id, soft=False)
         actor = _RemoteWorker.options(
             num_cpus=cpus, max_concurrency=2, max_restarts=0, max_task_retries=0, scheduling_strategy=placement
@@ -48,13 +50,14 @@ class Node:
 
 
 def result_of(reference: Any) -> Any:
+    """Wait for a worker's result, and raise it if it is an error."""
     if isinstance(result := ray.get(reference), Exception):
         raise result
     return result
 
 
 def living_nodes() -> dict[str, Node]:
-    """A node that offers Ray no CPU, as a head node often does, is left alone."""
+    """The live nodes by id, without those that offer Ray no CPU, as a head node often does not."""
     return {
         node["NodeID"]: Node(node["NodeID"], f"{node['NodeManagerHostname']} ({node['NodeID'][:8]})", cpus)
         for node in ray.nodes()  # type: ignore[no-untyped-call]

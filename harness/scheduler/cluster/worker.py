@@ -35,6 +35,8 @@ class WorkerSetup:
 
 @dataclass(frozen=True)
 class Survey:
+    """A machine's conditions, and how many attempts fit on it."""
+
     conditions: dict[str, Any]
     capacity: int | None
 

@@ -31,18 +31,21 @@ PAGES = {
 }
 
 
-def fill(runs, attempts):
-    """Tracks by MODELS models. Half of the tasks are flagged, and one track in 20 has failed."""
+def fill(runs, attempts, track=bytes(100_000)):
+    """Store tracks that all link to one file. Half of the tasks are flagged, and one track in 20 has failed."""
     store, flags = RunStore(runs), [Finding(code="short", detail="It is short.")]
+    (output := runs / "output").mkdir(parents=True)
+    (output / "track.mp3").write_bytes(track)
+    entry = {"entry_hash": hash_tree(output), "entry_bytes": len(track)}
     for number in range(attempts // MODELS):
         task = Task("vocal", f"task-{number}", GENRES[number % len(GENRES)], f"A slow waltz about tram {number}.")
         suite = Suite("benchmark", "1", "vocal", (task,))
         for rank in range(MODELS):
             folder = store.folder("vocal", model := f"model-{rank}", task.id)
             (folder / "output").mkdir(parents=True)
-            (folder / "output/track.mp3").write_text(f"{rank} {number}")
+            (folder / "output/track.mp3").hardlink_to(output / "track.mp3")
             fields = {"status": Status.FINISHED, "begun": True, "cost_usd": 0.1, "flags": flags * (number % 2)}
-            fields |= {"eligible": (number + rank) % 20 > 0, "entry_hash": hash_tree(folder / "output")}
+            fields |= {"eligible": (number + rank) % 20 > 0, **entry}
             record = Attempt.new(suite, task, model, **fields)
             (folder / "attempt.json").write_bytes(json_bytes(record.model_dump(mode="json")))
 

@@ -166,6 +166,24 @@ class Submissions:
     def _file(self, benchmark: str, folder: str, name: str) -> Path:
         return self._folder(benchmark, folder) / f"{name}.json"
 
+    def decision(self, benchmark: str, id: str) -> Decision | None:
+        """The decision on a submitted prompt, or None while it waits."""
+        name = self.find(benchmark, id).id
+        return self._decision(benchmark, name) if name in _ids(self._folder(benchmark, "decided")) else None
+
+    def reopen(self, benchmark: str, id: str, decided_at: datetime) -> None:
+        """Take back the decision that was made at `decided_at`, so that the prompt waits again."""
+        name = self.find(benchmark, id).id
+        if not (decision := self.decision(benchmark, name)) or decision.decided_at != decided_at:
+            raise InputError("That decision has been undone or replaced since, so nothing was changed.")
+        self._require_no_attempts(benchmark, name, decision)
+        (path := self._folder(benchmark, "decided") / f"{name}.json").unlink()
+        flush_folder(path.parent)
+
+    def _require_no_attempts(self, benchmark: str, name: str, decision: Decision) -> None:
+        if any(self._runs.glob(f"{benchmark}/*/{name}/attempt.json")):
+            raise InputError(f"{name} was {decision} and has attempts. Discard them before you revise the decision.")
+
     def _decide(self, benchmark: str, name: str, decision: Decision, revise: bool) -> None:
         path = self._folder(benchmark, "decided") / f"{name}.json"
         if _create(path, decision):
@@ -173,8 +191,7 @@ class Submissions:
         earlier = _read(path, Decision)
         if earlier.genre == decision.genre and not (revise and earlier.reason != decision.reason):
             return
-        if any(self._runs.glob(f"{benchmark}/*/{name}/attempt.json")):
-            raise InputError(f"{name} was {earlier} and has attempts. Discard them before you revise the decision.")
+        self._require_no_attempts(benchmark, name, earlier)
         if not revise:
             raise InputError(f"{name} was already {earlier}. To change that, use --revise on the command line.")
         write_atomically(path, _stored(decision))

@@ -1,11 +1,11 @@
-"""The eligible entries in the runs folder, each known by the hash of its files."""
+"""The entries in the runs folder that passed the automatic check, each known by the hash of its files."""
 
 import glob
 import os
 import stat
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
@@ -15,16 +15,21 @@ from harness.store.record import RECORD_FILE
 from paragone_base import InputError
 from paragone_base.errors import nearest
 from paragone_base.files import hash_text
+from paragone_base.progress import Progress, counted, no_progress
 from paragone_base.trees import hash_tree
 from task_specs import BENCHMARKS
 from voting.database import Database
 from voting.errors import Refused
 
 _Stamp = tuple[int, int, int]
+_UNREGISTERED = 0
+_BATCH = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """An attempt's output that passed the automatic check. `id` is its row in the panel's database."""
+
     id: int
     stored: StoredAttempt
     hash: str
@@ -82,14 +87,16 @@ class Catalog:
         """Whether another process has found new entries, or one was left out, since the last refresh."""
         return self._newest_known != self._newest()
 
-    def refresh(self) -> None:
+    def refresh(self, progress: Progress = no_progress) -> None:
         """Pick up attempts that were added, changed or removed."""
         with self._refreshing:
-            read, problems = {}, []
+            read: dict[str, tuple[_Stamp, Entry | None]] = {}
+            problems, unregistered = [], []
             self._newest_known = self._newest()
             present = self._entries or {}
             root = glob.escape(str(self.store.root))
-            for file in sorted(file for name in BENCHMARKS for file in glob.glob(f"{root}/{name}/*/*/{RECORD_FILE}")):
+            files = sorted(file for name in BENCHMARKS for file in glob.glob(f"{root}/{name}/*/*/{RECORD_FILE}"))
+            for file in counted(files, progress):
                 try:
                     status = os.stat(file)
                     stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
@@ -97,19 +104,31 @@ class Catalog:
                     if stamp != before or (entry and entry.id not in present):
                         entry = self._load(StoredAttempt.read(Path(file).parent))
                     read[file] = (stamp, entry)
-                except (InputError, OSError) as error:
+                except InputError as error:
                     problems.append(str(error))
+                except OSError as error:
+                    problems.append(f"Cannot read {error.filename or file}: {error.strerror}.")
+                else:
+                    if entry and entry.id == _UNREGISTERED:
+                        unregistered.append((file, stamp, entry))
+                if unregistered and (len(unregistered) == _BATCH or file == files[-1]):
+                    # One flush to disk for each entry would be most of the time.
+                    with self._database.transaction():
+                        read |= {name: (stamp, self._register(entry)) for name, stamp, entry in unregistered}
+                    unregistered.clear()
             found = {entry.id: entry for _, entry in read.values() if entry}
             self._read, self.problems = read, problems
             if found != self._entries:
                 self._entries = found
 
     def get(self, entry_id: int) -> Entry:
+        """An entry by its id. Raises Refused if it is no longer there."""
         if entry := self.entries.get(entry_id):
             return entry
         raise Refused("gone", "That entry has changed or left the runs folder. Reload the page.", HTTPStatus.NOT_FOUND)
 
     def find(self, benchmark: str, model: str, task: str) -> Entry:
+        """An entry by its names. A mistyped one is refused with the nearest right one."""
         entries = {(e.model, e.task): e for e in self.entries.values() if e.benchmark == benchmark}
         if entry := entries.get((model, task)):
             return entry
@@ -143,25 +162,24 @@ class Catalog:
         entry_hash = known["hash"] if known else hash_tree(stored.output)
         if record.entry_hash not in (None, entry_hash):
             raise InputError(f"{stored.output} has changed since it was checked. Copy it again from the original.")
-        entry_id = known["id"] if known else self._register(record, entry_hash, fingerprint)
-        return Entry(entry_id, stored, entry_hash, fingerprint)
+        return Entry(known["id"] if known else _UNREGISTERED, stored, entry_hash, fingerprint)
 
-    def _register(self, record: Attempt, entry_hash: str, fingerprint: str) -> int:
-        return int(
-            self._database.value(
-                """INSERT INTO entries (benchmark, model, task, hash, category, suite, scripted, fingerprint)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-                   ON CONFLICT (benchmark, model, task, hash) DO UPDATE SET fingerprint = excluded.fingerprint
-                   RETURNING id""",
-                *(record.benchmark, record.model, record.task, entry_hash),
-                *(record.brief.category, record.suite.hash, record.origin == "scripted" or self.store.is_demo),
-                fingerprint,
-            )
+    def _register(self, entry: Entry) -> Entry:
+        record = entry.record
+        entry_id = self._database.value(
+            """INSERT INTO entries (benchmark, model, task, hash, category, suite, scripted, fingerprint)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+               ON CONFLICT (benchmark, model, task, hash) DO UPDATE SET fingerprint = excluded.fingerprint
+               RETURNING id""",
+            *(record.benchmark, record.model, record.task, entry.hash),
+            *(record.brief.category, record.suite.hash, record.origin == "scripted" or self.store.is_demo),
+            entry.fingerprint,
         )
+        return replace(entry, id=entry_id)
 
 
 def _fingerprint(folder: Path) -> str:
-    """Taken at every step of a session, so it only lists: `walk` would cost several times as much."""
+    """Hash the files' names, sizes and times. It runs at every step of a session, where `walk` would be too slow."""
     stamps, folders = [], [str(folder)]
     while folders:
         with suppress(OSError), os.scandir(folders.pop()) as items:

@@ -8,6 +8,7 @@ from itertools import product
 from paragone_base import InputError
 from voting.catalog import Entry
 from voting.database import Database
+from voting.errors import Refused
 from voting.pool import Pool, Pools
 
 AGREEMENT = 0.9
@@ -18,6 +19,8 @@ MOST_PROPOSALS = 50
 
 @dataclass(frozen=True)
 class Proposal:
+    """A pair that could be a check, with the votes that suggest it."""
+
     winner: Entry
     loser: Entry
     evidence: str
@@ -25,6 +28,8 @@ class Proposal:
 
 @dataclass(frozen=True)
 class MarkedCheck:
+    """A marked pair, with how often it was asked and how often voters gave its answer."""
+
     id: int
     task: str
     winner: int
@@ -38,35 +43,54 @@ class MarkedCheck:
 
 
 class Checks:
+    """Marks, corrects, retires and proposes check pairs."""
+
     def __init__(self, database: Database, pools: Pools) -> None:
         self._database = database
         self._pools = pools
 
-    def mark(self, winner: Entry, loser: Entry) -> None:
-        """Marking a pair the other way round corrects its answer, for the votes already cast too."""
+    def mark(self, winner: Entry, loser: Entry, seen: int | None = None) -> bool:
+        """Mark a pair, or correct its answer if it is marked already. Returns whether the pair is being asked.
+
+        `seen` is the answer that a page showed, or 0 if it showed the pair as unmarked.
+        """
         if (winner.benchmark, winner.task) != (loser.benchmark, loser.task) or winner.model == loser.model:
             raise InputError("A check pair is two models' entries for one task. Choose another pair.")
-        for entry in (winner, loser):
-            if entry.id not in self._pools.get(entry.benchmark).entries:
-                raise InputError(f"{entry} is not in voting, so it cannot be in a check. Approve it first.")
+        self._pools.get(winner.benchmark)  # It may read the runs folder, which is too slow for a transaction.
         with self._database.transaction():
-            self._database.rows(
-                """INSERT INTO checks (winner, loser) VALUES (?, ?)
-                   ON CONFLICT (min(winner, loser), max(winner, loser))
-                   DO UPDATE SET winner = excluded.winner, loser = excluded.loser, retired = 0, withdrawn = NULL""",
-                *(winner.id, loser.id),
-            )
-            self._database.record("check", winner=str(winner), loser=str(loser))
+            query = "SELECT id, winner FROM checks WHERE (winner, loser) IN (VALUES (?1, ?2), (?2, ?1))"
+            check_id, answer = self._database.row(query, winner.id, loser.id) or (0, 0)
+            if seen not in (None, answer) and answer != winner.id:
+                raise Refused("stale", "Nothing was changed: someone has given this pair the other answer. Reload.")
+            if check_id:
+                self.correct(check_id, winner.id)
+            else:
+                for entry in (winner, loser):
+                    if entry.id not in self._pools.get(entry.benchmark).entries:
+                        raise InputError(f"{entry} is not in voting, so it cannot be in a check. Approve it first.")
+                check_id = self._database.insert("checks", winner=winner.id, loser=loser.id)
+                self._database.record("check", winner=str(winner), loser=str(loser))
+        return any(check.id == check_id for check in self._pools.get(winner.benchmark).checks)
 
-    def retire(self, check_id: int) -> None:
-        """It is asked no more. The answers given so far stay checks."""
+    def correct(self, check_id: int, winner: int) -> None:
+        """Make one of a pair's entries its answer, for past votes too. A retired or withdrawn pair stays so."""
+        query = """UPDATE checks SET winner = ?2, loser = iif(winner = ?2, loser, winner)
+                   WHERE id = ?1 AND ?2 IN (winner, loser) RETURNING id"""
+        self._change("check corrected", query, check_id, winner=winner)
+
+    def retire(self, check_id: int, retired: bool = True) -> None:
+        """Stop asking a pair, or ask it again. The answers given so far stay checks."""
+        query = "UPDATE checks SET retired = ?2 WHERE id = ?1 RETURNING id"
+        self._change("check retired", query, check_id, retired=retired)
+
+    def _change(self, action: str, query: str, check_id: int, **values: object) -> None:
         with self._database.transaction():
-            if not self._database.rows("UPDATE checks SET retired = 1 WHERE id = ? RETURNING id", check_id):
+            if not self._database.rows(query, check_id, *values.values()):
                 raise InputError("There is no such check pair. Reload the page.")
-            self._database.record("check retired", check=check_id)
+            self._database.record(action, check=check_id, **values)
 
     def marked(self, benchmark: str) -> list[MarkedCheck]:
-        """Those that are asked no more too, as their answers may still judge sessions."""
+        """Every marked pair. Those that are asked no more are included, as their answers may still judge sessions."""
         rows = self._database.scan(
             """SELECT checks.id, w.task, w.id, l.id, w.model, l.model, retired, checks.withdrawn,
                    coalesce(asked, 0), coalesce(agreed, 0)
@@ -81,6 +105,7 @@ class Checks:
         return [MarkedCheck(*row) for row in rows]
 
     def proposals(self, benchmark: str) -> list[Proposal]:
+        """Unmarked pairs on which the panel's votes agree strongly."""
         rows = self._database.scan(
             """SELECT iif(winner = 'a', entry_a, entry_b), iif(winner = 'a', entry_b, entry_a), count(*)
                FROM comparisons JOIN raters ON raters.id = rater

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from io import BufferedReader
 
 from harness.store import StoredAttempt
@@ -36,7 +37,8 @@ _SHOWN_TEXT = "text.txt"
 _LONGEST_EVERYDAY_NAME = 6
 _CREDIT = re.compile(r"\b(by|model|author|generator|credits?|am|(made|built|created|generated) with)\W{1,4}$")
 _BASE64 = re.compile(r"[a-z0-9+/]{120,}")
-_PRINTABLE = re.compile(rb"[\x20-\x7e]{8,}")
+_IS_PRINTABLE = bytes(0x20 <= byte <= 0x7E for byte in range(256))
+_SHORTEST_RUN = b"\1" * 8
 _TAGS = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)|<[a-z/][^<>]*>", re.DOTALL)
 _SEPARATORS = re.compile(r"[\s._/-]+")
 _BLOCK = 2**22
@@ -46,6 +48,8 @@ _BINARY_END = 2**18
 
 @dataclass(frozen=True)
 class Giveaway:
+    """A word that may betray the model, where it is, and the text around it."""
+
     word: str
     place: str
     excerpt: str
@@ -57,17 +61,19 @@ class Giveaway:
 @dataclass(frozen=True)
 class _Term:
     word: str
+    start: str
     pattern: re.Pattern[str]
     in_code: bool
     in_prose: bool
 
 
 def find_giveaways(stored: StoredAttempt, extra_words: Iterable[str] = ()) -> list[Giveaway]:
+    """Search an entry's files, their names and the text that it shows."""
     terms = _terms(stored, extra_words)
     found: dict[tuple[str, str], Giveaway] = {}
     for place, text, is_prose in _texts(stored):
         for term in terms:
-            if (term.word, place) not in found and (excerpt := _search(term, text, is_prose)):
+            if term.start in text and (term.word, place) not in found and (excerpt := _search(term, text, is_prose)):
                 found[term.word, place] = Giveaway(term.word, place, excerpt)
                 if len(found) == MOST_FINDINGS:
                     return list(found.values())
@@ -77,19 +83,29 @@ def find_giveaways(stored: StoredAttempt, extra_words: Iterable[str] = ()) -> li
 def _terms(stored: StoredAttempt, extra_words: Iterable[str]) -> list[_Term]:
     record = stored.record
     brief = f"{record.brief.title} {record.brief.text}".lower()
-    own = {record.model.lower(), record.model.lower().rsplit("/", 1)[-1]}
+    # A word that the brief uses is an everyday word for this entry.
+    return [
+        replace(term, in_code=False, in_prose=False) if term.start in brief and term.pattern.search(brief) else term
+        for term in _model_terms(record.model.lower(), tuple(extra_words))
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _model_terms(model: str, extra_words: tuple[str, ...]) -> list[_Term]:
+    own = {model, model.rsplit("/", 1)[-1]}
     terms = {}
     for word in [*EVERYDAY_WORDS, *sorted(own), *VENDOR_WORDS, *(word.lower() for word in extra_words)]:
         if len(word) < 3 or not word.strip("._/- "):
             continue
         # The first letters come first, so that the search can skip ahead to them.
-        first, *rest = (re.escape(part) for part in _SEPARATORS.split(word.strip("._/- ")))
+        parts = _SEPARATORS.split(word.strip("._/- "))
+        first, *rest = map(re.escape, parts)
         end = r"-\d" if word.endswith("-") else r"(?!\d)" if word[-1].isdigit() else "(?![a-z])"
         pattern = re.compile(r"[\s._/-]?".join([f"{first}(?<![a-z0-9]{first})", *rest]) + end)
-        everyday = bool(pattern.search(brief)) or (word in EVERYDAY_WORDS and word not in own)
+        everyday = word in EVERYDAY_WORDS and word not in own
         # A model may be called "alpha", and so is an option in every scene's code.
         short = word in own and word not in VENDOR_WORDS and word.isalpha() and len(word) <= _LONGEST_EVERYDAY_NAME
-        terms[word] = _Term(word, pattern, in_code=not (everyday or short), in_prose=not everyday)
+        terms[word] = _Term(word, parts[0], pattern, in_code=not (everyday or short), in_prose=not everyday)
     return list(terms.values())
 
 
@@ -124,10 +140,17 @@ def _readable_blocks(file: BufferedReader, size: int) -> Iterator[bytes]:
         size = int.from_bytes(start[12:16], "little") + 20
     elif b"\0" in start:
         file.seek(max(len(start), size - _BINARY_END))
-        yield b"\n".join(_PRINTABLE.findall((start + file.read()).replace(b"\0", b" ")))
+        yield b"\n".join(_printable_runs((start + file.read()).replace(b"\0", b" ")))
         return
     for offset in range(0, size, _BLOCK):
         file.seek(offset)
         if not (block := file.read(min(_BLOCK + _OVERLAP, size - offset))):
             return
         yield block
+
+
+def _printable_runs(data: bytes) -> Iterator[bytes]:
+    """The runs of text in binary data. A regular expression takes several times as long over an MP3."""
+    mask, end = data.translate(_IS_PRINTABLE) + b"\0", 0
+    while (start := mask.find(_SHORTEST_RUN, end)) >= 0:
+        yield data[start : (end := mask.find(b"\0", start))]

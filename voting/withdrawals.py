@@ -18,25 +18,25 @@ class Withdrawals:
         self._raters = raters
 
     def of_rater(self, rater: str, reason: str | None) -> int:
-        """It covers the votes that they cast later too."""
+        """Withdraw a rater's votes, including those that they cast later."""
         self._set("raters", rater := self._raters.require(rater), reason)
         query = "SELECT count(*) FROM comparisons WHERE rater = ? AND state = 'voted'"
         return int(self._database.value(query, rater))
 
     def of_entry(self, entry: int, reason: str | None) -> int:
-        """It leaves voting too."""
+        """Withdraw the votes on an entry, and take it out of voting."""
         self._set("entries", entry, reason)
         query = "SELECT count(*) FROM comparisons WHERE state = 'voted' AND ? IN (entry_a, entry_b)"
         return int(self._database.scan(query, entry)[0][0])
 
     def of_check(self, check: int, reason: str | None) -> int:
-        """For a pair whose answer proved unclear. It is asked no more, and its answers judge no session."""
+        """Withdraw the answers to an unclear check pair. It is asked no more, and judges no session."""
         self._set("checks", check, reason)
         query = "SELECT count(*) FROM comparisons WHERE state = 'voted' AND quality_check = ?"
         return int(self._database.scan(query, check)[0][0])
 
     def find_entry(self, benchmark: str, model: str, task: str, entry_hash: str = "") -> int:
-        """Among all that the panel has known, so one that has since been discarded or replaced is found too."""
+        """Find an entry's id, even if the entry has since been discarded or replaced."""
         rows = self._database.rows("SELECT id, model, task, hash FROM entries WHERE benchmark = ?", benchmark)
         by_model = [row for row in rows if row["model"] == model]
         if not (versions := [row for row in by_model if row["task"] == task]):
@@ -49,6 +49,7 @@ class Withdrawals:
         return int(found[0]["id"])
 
     def listing(self, benchmark: str) -> list[Any]:
+        """The entries whose votes are withdrawn."""
         query = "SELECT id, model, task, withdrawn FROM entries WHERE benchmark = ? AND withdrawn IS NOT NULL"
         return self._database.rows(query, benchmark)
 

@@ -137,7 +137,9 @@ def mark_check(
 ) -> None:
     """Mark a check pair and its answer."""
     with open_panel(runs) as panel:
-        panel.checks.mark(*(panel.catalog.find(benchmark, model, task.strip().lower()) for model in (winner, loser)))
+        pair = [panel.catalog.find(benchmark, model, task.strip().lower()) for model in (winner, loser)]
+        if not panel.checks.mark(pair[0], pair[1]):
+            note("The answer is stored, but the pair is not being asked: it is retired, withdrawn or out of voting.")
         print_line(f"Check pairs for {benchmark}: {len(panel.pools.get(benchmark).checks)}.")
 
 

@@ -4,7 +4,7 @@ import typer
 
 from paragone.options import DEFAULT_RUNS, JsonOption, RunsOption, benchmark_name, command_app
 from paragone.panel_server import PortOption, open_panel, serve_panel
-from paragone.terminal import note, print_json, print_line
+from paragone.terminal import note, print_json, print_line, progress_shown
 from paragone_base import InputError
 
 app = command_app()
@@ -29,7 +29,10 @@ def review(
         if not approve_all:
             serve_panel(panel, f"/staff/review?benchmark={benchmark}" if benchmark else "/staff/review")
             return
-        result = panel.review.approve_all(benchmark)
+        with progress_shown("Reading entries") as progress:
+            panel.catalog.refresh(progress)
+        with progress_shown("Looking for models' names") as progress:
+            result = panel.review.approve_all(benchmark, progress)
         problems = panel.catalog.problems
     if as_json:
         print_json(

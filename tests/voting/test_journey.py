@@ -15,7 +15,10 @@ def review_by_keyboard(page, site, entries):
     page.goto(f"{site.origin}/staff/review#{SECRET}")
     for left in range(entries, 0, -1):
         expect(page.get_by_text(f"To review ({left})")).to_be_attached()
-        page.wait_for_load_state()
+        expect(page.locator("#stage :is(iframe, audio[src])")).to_be_attached()
+        if page.locator("audio").count():
+            page.keyboard.press("1")
+        expect(page.locator("#approve")).to_be_enabled()
         page.keyboard.press("a")
     expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
 

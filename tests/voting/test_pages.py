@@ -388,8 +388,7 @@ def test_staff_reject_an_entry_and_approve_a_prompt_from_the_public_by_keyboard(
     assert [(one.state, one.reason) for one in site.panel.review.standings("3d")] == [("rejected", "Names a vendor")]
 
     page.goto(f"{site.origin}/staff/prompts")
-    for key in [*"gLat", "Tab", "a"]:
-        page.keyboard.press(key)
+    page.keyboard.type("gLa")
     expect(page.get_by_text("None is waiting")).to_be_visible()
     assert [task.category for task in Submissions(runs).approved("vocal")] == ["Latin"]
     assert page.errors == []

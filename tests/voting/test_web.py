@@ -27,7 +27,9 @@ from tests.support.panel import (
 from voting.web.server import listening
 
 STAFF_PAGES = ["", "/review", "/review?state=unseen", "/prompts", "/checks", "/checks?task=task-1", "/raters"]
+STAFF_PAGES += ["/decided"]
 STAFF_POSTS = ["/review", "/prompts", "/checks", "/checks/retire", "/withdraw", "/revoke"]
+STAFF_POSTS += ["/review/undo", "/prompts/undo", "/checks/correct", "/claim", "/voting"]
 
 
 @pytest.fixture

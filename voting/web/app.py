@@ -24,6 +24,8 @@ from voting.web.site import Site
 from voting.web.staff import is_staff, sign_in_routes
 from voting.web.staff_actions import staff_actions
 from voting.web.staff_pages import staff_pages
+from voting.web.staff_prompts import staff_prompts
+from voting.web.staff_review import staff_review
 from voting.web.voter import voter_routes
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -34,7 +36,15 @@ def create_app(site: Site) -> ASGIApp:
     app = FastAPI(
         openapi_url=None, redirect_slashes=False, telemetry={"tracing": False, "metrics": False, "logs": False}
     )
-    for routes in (voter_routes, entrance_routes, sign_in_routes, staff_pages, staff_actions):
+    for routes in (
+        voter_routes,
+        entrance_routes,
+        sign_in_routes,
+        staff_pages,
+        staff_actions,
+        staff_review,
+        staff_prompts,
+    ):
         app.include_router(routes(site))
     static = {file.name: file.read_bytes() for file in files("voting.web").joinpath("static").iterdir()}
     static["theme.css"] = theme_css().encode()

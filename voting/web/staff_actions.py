@@ -1,39 +1,36 @@
-"""What staff can change from their pages."""
+"""What staff can change from the dashboard, and from the pages for check pairs and raters."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from task_specs import BenchmarkName, Submissions
+from task_specs import BenchmarkName
 from voting.web.site import Site
-from voting.web.staff import staff_router
-
-RowId = Annotated[int, Field(ge=1, lt=2**62)]
-Text = Annotated[str, Field(max_length=2000)]
+from voting.web.staff import RowId, Text, staff_router
 
 
-class Ruling(BaseModel):
-    entry: RowId
-    verdict: Literal["approve", "reject"]
-    reason: Text = ""
-
-
-class PromptRuling(BaseModel):
+class Switch(BaseModel):
     benchmark: BenchmarkName
-    prompt: Text
-    verdict: Literal["approve", "reject"]
-    genre: Text = ""
-    reason: Text = ""
+    closed: bool
 
 
 class CheckPair(BaseModel):
+    """`seen` is the answer that the page showed, or 0 if the pair was not marked."""
+
     winner: RowId
     loser: RowId
+    seen: Annotated[int, Field(ge=0)] = 0
+
+
+class Correction(BaseModel):
+    check: RowId
+    winner: RowId
 
 
 class Retirement(BaseModel):
     check: RowId
+    undo: bool = False
 
 
 class Withdrawal(BaseModel):
@@ -51,31 +48,24 @@ class Revocation(BaseModel):
 
 
 def staff_actions(site: Site) -> APIRouter:
+    """The routes that those pages post to."""
     router, panel = staff_router(site), site.panel
 
-    @router.post("/review")
-    def rule_on_entry(form: Ruling) -> None:
-        entry = panel.catalog.get(form.entry)
-        if form.verdict == "approve":
-            panel.review.approve(entry)
-        else:
-            panel.review.reject(entry, form.reason)
-
-    @router.post("/prompts")
-    def rule_on_prompt(form: PromptRuling) -> None:
-        submissions = Submissions(panel.store.root)
-        if form.verdict == "approve":
-            submissions.approve(form.benchmark, form.prompt, form.genre, suite=panel.suite(form.benchmark))
-        else:
-            submissions.reject(form.benchmark, form.prompt, form.reason)
+    @router.post("/voting")
+    def close_or_reopen(form: Switch) -> None:
+        panel.sessions.set_closed(form.benchmark, form.closed)
 
     @router.post("/checks")
     def mark_check(form: CheckPair) -> None:
-        panel.checks.mark(panel.catalog.get(form.winner), panel.catalog.get(form.loser))
+        panel.checks.mark(panel.catalog.get(form.winner), panel.catalog.get(form.loser), form.seen)
+
+    @router.post("/checks/correct")
+    def correct_check(form: Correction) -> None:
+        panel.checks.correct(form.check, form.winner)
 
     @router.post("/checks/retire")
     def retire_check(form: Retirement) -> None:
-        panel.checks.retire(form.check)
+        panel.checks.retire(form.check, not form.undo)
 
     @router.post("/withdraw")
     def withdraw(form: Withdrawal) -> None:

@@ -1,8 +1,6 @@
-"""Real browsers, for tests of pages. Import the fixtures into a conftest.py."""
+"""A real Chromium, for tests of pages. Import the fixtures into a conftest.py."""
 
-import os
 import shutil
-import subprocess
 from contextlib import contextmanager
 
 import pytest
@@ -33,25 +31,6 @@ def chromium():
             yield launched
         finally:
             launched.close()
-
-
-@contextmanager
-def firefox():
-    """Debian's own, over WebDriver BiDi. It has WebGL only on a display, so it gets a virtual one."""
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    assert program and shutil.which("Xvfb"), "These tests need firefox-esr and Xvfb on PATH. Run make setup."
-    expect.set_options(timeout=DEADLINE_MS)
-    preferences = {"webgl.force-enabled": True, "network.dns.disabled": True}
-    screen = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1400x1000x24"]
-    with subprocess.Popen(screen, stdout=subprocess.PIPE, text=True) as display:
-        try:
-            env = os.environ | {"DISPLAY": f":{display.stdout.readline().strip()}"}
-            with sync_playwright() as playwright:
-                options = {"executable_path": program, "env": env, "firefox_user_prefs": preferences}
-                with playwright.firefox.launch(channel="moz-firefox", headless=False, **options) as launched:
-                    yield launched
-        finally:
-            display.terminate()
 
 
 @contextmanager

@@ -30,6 +30,11 @@ class Track {
     return Boolean(this.audio.error && this.#load.hasFailed);
   }
 
+  // Firefox and Chromium report a missing sound device as an error of the track.
+  get lacksOutput() {
+    return /MediaSink|AUDIO_RENDERER/i.test(this.audio.error?.message);
+  }
+
   get isWaiting() {
     return !this.audio.paused && !this.audio.error && this.audio.readyState < HTMLMediaElement.HAVE_FUTURE_DATA;
   }
@@ -58,7 +63,7 @@ class Track {
 
   // Waits out an outage. A track has failed only if it does so again and again while our server answers.
   async #recover(load) {
-    if (load.isRecovering || load.isStopped) return;
+    if (load.isRecovering || load.isStopped || this.lacksOutput) return;
     load.isRecovering = true;
     while (load === this.#load && (load.isOffline = !(await this.isServed()))) {
       Object.assign(load, { retries: 0, hasFailed: false });
@@ -95,8 +100,13 @@ class Track {
     Object.assign(this.slider, { max: Math.floor(length), value: currentTime });
     // A screen reader would read out every change while the slider has the focus.
     if (paused || document.activeElement !== this.slider) this.slider.ariaValueText = time.replace("/", "of");
-    const trouble = this.hasFailed ? "Did not load" : this.#load.isOffline ? "No connection. Trying again…" : "Loading…";
-    this.root.querySelector("[data-part=time]").textContent = error || this.isWaiting ? trouble : time;
+    this.root.querySelector("[data-part=time]").textContent = error || this.isWaiting ? this.#trouble : time;
+  }
+
+  get #trouble() {
+    if (this.lacksOutput) return "Connect speakers or headphones";
+    if (this.hasFailed) return "Did not load";
+    return this.#load.isOffline ? "No connection. Trying again…" : "Loading…";
   }
 }
 

@@ -26,7 +26,7 @@ UrlOption = Annotated[
 
 
 def open_panel(runs: Path, *, read_only: bool = False, **options: object) -> "Panel":
-    """`options` that are not None take the place of those [panel] settings."""
+    """Open a runs folder's panel. `options` that are not None override those [panel] settings."""
     from paragone_base.settings import Settings, validated
     from voting import Panel
     from voting.settings import PanelSettings
@@ -39,6 +39,7 @@ def open_panel(runs: Path, *, read_only: bool = False, **options: object) -> "Pa
 
 
 def serve_panel(panel: "Panel", staff_page: str) -> None:
+    """Serve until Ctrl-C or SIGTERM, after printing the warnings and the staff link."""
     import structlog
 
     from voting.web.server import listening

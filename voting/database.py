@@ -29,11 +29,12 @@ def migrations() -> tuple[str, ...]:
 
 
 def new_id(letter: str) -> str:
-    """Unique across panels, and never taken for a number by a spreadsheet."""
+    """Make an id that is unique across panels, and that no spreadsheet takes for a number."""
     return letter + secrets.token_hex(10)
 
 
 def iso_time(seconds: float) -> str:
+    """Spell seconds since 1970 as ISO 8601, in UTC."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -55,6 +56,7 @@ class Database:
         self._known_restore = self.last_action(RESTORE)
 
     def close(self) -> None:
+        """Close the connection."""
         with self.lock:
             self._connection.close()
 
@@ -98,6 +100,7 @@ class Database:
             return True
 
     def rows(self, query: str, *values: object) -> list[Any]:
+        """Run one statement, and return its rows."""
         with self.lock:
             try:
                 return self._connection.execute(query, values).fetchall()
@@ -106,18 +109,21 @@ class Database:
                     raise
 
     def row(self, query: str, *values: object) -> Any:
+        """Return a query's first row, or None."""
         return next(iter(self.rows(query, *values)), None)
 
     def value(self, query: str, *values: object) -> Any:
+        """Return the first column of a query's first row, or None."""
         return row[0] if (row := self.row(query, *values)) else None
 
     def insert(self, table: str, **columns: object) -> int:
+        """Add a row, and return its rowid."""
         marks = ", ".join("?" * len(columns))
         query = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks}) RETURNING rowid"
         return int(self.value(query, *columns.values()))
 
     def scan(self, query: str, *values: object) -> list[Any]:
-        """For a long read: it has a connection of its own, so voters do not wait for it."""
+        """Run a long query on a connection of its own, so that voters do not wait for it."""
         if not self._file:
             return self.rows(query, *values)
         self._require_same_file()
@@ -129,6 +135,7 @@ class Database:
         return self.insert("actions", time=self.clock(), kind=kind, detail=json.dumps(detail))
 
     def last_action(self, kind: str | None = None) -> int:
+        """The id of the latest logged action, or of the latest of one kind. 0 if there is none."""
         if kind:
             return self.value("SELECT max(id) FROM actions WHERE kind = ?", kind) or 0
         return self.value("SELECT max(id) FROM actions") or 0

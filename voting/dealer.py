@@ -17,6 +17,8 @@ from voting.settings import CHECK_EVERY
 
 @dataclass(frozen=True)
 class Session:
+    """One sitting. `seed` decides which checks it asks, and where."""
+
     id: str
     length: int
     seed: int
@@ -24,6 +26,8 @@ class Session:
 
 @dataclass(frozen=True)
 class Deal:
+    """Two entries' ids, in their sides' order, and the check pair's id if they are one."""
+
     entry_a: int
     entry_b: int
     check: int | None
@@ -44,6 +48,7 @@ class Dealer:
         self._pairers: dict[tuple[str, str], Pairer] = {}
 
     def new_seed(self) -> int:
+        """Draw the seed for a new session."""
         return int(self._random.integers(2**62))
 
     def deal(self, voter: Voter, session: Session, place: int, pool: Pool) -> Deal | None:

@@ -20,6 +20,8 @@ class _Settled:
 
 
 class Histories:
+    """Caches the part of each voter's history that can no longer change."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._settled = lru_cache(_VOTERS_KEPT)(lambda rater: _Settled())

@@ -35,6 +35,7 @@ class Tally:
     votes: int = 0
 
     def add_votes(self, winner: str, loser: str, count: int = 1) -> None:
+        """Count votes for one model over another."""
         self.wins[winner, loser] += count
         self.votes += count
 
@@ -48,6 +49,7 @@ class History:
     barred: Set[int] = frozenset()
 
     def allows(self, first: int, second: int) -> bool:
+        """Whether the voter may be dealt these two entries."""
         is_barred = first in self.barred or second in self.barred
         return not (is_barred or (first, second) in self.pairs or (second, first) in self.pairs)
 
@@ -75,6 +77,8 @@ def _balanced(weights: Floats, votes: Floats) -> Floats:
 
 
 class Pairer:
+    """Draws pairs of entries, with weights that it fits again as votes come in."""
+
     def __init__(self, grid: Grid, tally: Tally, uniform_share: float, random: np.random.Generator) -> None:
         self.grid = grid
         self.tally = tally

@@ -88,12 +88,13 @@ class Panel:
 
     @property
     def benchmarks(self) -> list[str]:
-        """Those that have had an entry or a rater."""
+        """The benchmarks that have had an entry or a rater."""
         self.catalog.load()
         rows = self.database.rows("SELECT benchmark FROM entries UNION SELECT benchmark FROM raters")
         return [name for name in BENCHMARKS if name in {row["benchmark"] for row in rows}]
 
     def suite(self, benchmark: BenchmarkName) -> Suite:
+        """Load a benchmark's suite, as the settings choose it."""
         return load_suite(benchmark, settings=self._all_settings)
 
     def export(self, path: Path, benchmark: str | None = None, outcomes: RunOutcomes | None = None) -> int:

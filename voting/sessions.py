@@ -1,4 +1,4 @@
-"""A voter's way through a session. Each step is one transaction, and repeating one changes nothing."""
+"""Voting sessions. Each step is one transaction, and repeating one changes nothing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

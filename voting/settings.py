@@ -30,6 +30,7 @@ def _network(address: str) -> str:
 
 
 def host_name(origin: str) -> str:
+    """The host of an origin, without its port."""
     return urlsplit(origin).hostname or ""
 
 
@@ -37,6 +38,8 @@ Origin = Annotated[str, AfterValidator(_origin)]
 
 
 class PanelSettings(Section):
+    """Where the panel listens, and how its sessions run."""
+
     host: str = "127.0.0.1"
     port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     scene_port: int | None = Field(None, ge=1, le=65535)

@@ -18,12 +18,15 @@ from voting.settings import CHECK_EVERY
 
 @dataclass
 class ManualClock:
+    """A clock that moves only when told to."""
+
     now: float
 
     def __call__(self) -> float:
         return self.now
 
     def advance(self, seconds: float) -> None:
+        """Move the clock forward."""
         self.now += seconds
 
 

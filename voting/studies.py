@@ -112,7 +112,8 @@ class Studies:
 
     def set_turned_away(self, voter: Voter, reason: str | None) -> None:
         """Note why a voter could not begin, which frees their place. None says that they have begun after all."""
-        query = "UPDATE links SET place_held_until = NULL, turned_away = ? WHERE id = ?"
+        query = """UPDATE links SET place_held_until = NULL, turned_away = ?1
+                   WHERE id = ?2 AND (?1 IS NULL OR NOT EXISTS (SELECT 1 FROM sessions WHERE link = ?2))"""
         with self._database.transaction(flush=False):
             self._database.rows(query, reason, voter.link)
 

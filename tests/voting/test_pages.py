@@ -2,12 +2,13 @@
 
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from playwright.sync_api import expect
 
-from task_specs import Submissions
+from task_specs import BENCHMARKS, Submissions
 from tests.support.browser import PHONE, opened_page
 from tests.support.panel import (
     DRAW,
@@ -21,6 +22,7 @@ from tests.support.panel import (
     scene,
     serving,
     sit,
+    track,
 )
 
 HIDE = """hidden => {
@@ -218,7 +220,15 @@ def test_only_what_is_heard_counts_and_a_vote_outlasts_a_lost_answer(page, site,
         )
         let_pass(page, 1)
 
-    for silence, undo in [("muted = true", "muted = false"), ("volume = 0", "volume = 1")]:
+    for silence, undo in [
+        ("muted = true", "muted = false"),
+        ("volume = 0", "volume = 1"),
+        # Firefox plays on like this where there is no sound device.
+        (
+            "__defineGetter__('error', () => ({message: 'OnMediaSinkAudioError'}))",
+            "__defineGetter__('error', () => null)",
+        ),
+    ]:
         first.evaluate(f"audio => {{ audio.{silence} }}")
         play_unheard()
         first.evaluate(f"audio => {{ audio.{undo} }}")
@@ -355,6 +365,24 @@ def test_a_voter_is_told_what_became_of_each_vote(browser, site, runs):
         expect(page.get_by_text("Your vote was not counted. Voting has closed.")).to_be_visible()
         assert [row["votes"] for row in site.panel.raters.listing()] == [1]
         assert page.errors == []
+
+
+@pytest.mark.parametrize(("like", "label"), [("3d", "Exhibit"), ("vocal", "Play exhibit")])
+def test_a_new_row_in_the_table_is_voted_on_with_its_mediums_player(page, runs, monkeypatch, like, label):
+    reveals = not BENCHMARKS[like].reveals_models
+    row = replace(BENCHMARKS[like], name="fourth", title="Fourth", entry_noun="exhibit", reveals_models=reveals)
+    monkeypatch.setitem(BENCHMARKS, "fourth", row)
+    for rank, model in enumerate(MODELS[:2]):
+        add_entry(runs, "fourth", model, "task", {"index.html": scene(rank), "track.mp3": track(rank)})
+    with open_panel(runs, FastClock()) as panel, serving(panel) as site:
+        hurry(page)
+        begin(page, site, "fourth")
+        show_both(page, label)
+        page.get_by_role("button", name="A is better").click()
+        expect(page.get_by_text("Your vote for exhibit A is saved")).to_be_visible()
+        expect(page.locator("#reveal" if reveals else "#pause")).to_be_visible()
+        assert ("vendor/" in page.content()) == reveals
+    assert page.errors == []
 
 
 def test_the_personal_board_fits_a_small_phone(browser, site, runs):

@@ -107,7 +107,8 @@ def test_visitors_who_are_turned_away_or_never_begin_take_no_place(new_study):
     study = new_study()
     panel = study.panel
     panel.sessions.set_closed("3d", True)
-    assert study.turn(study.link("early"))["pause"]["completion_code"] is None
+    for link in [study.link("early"), study.link("earlier")]:
+        assert study.turn(link)["pause"]["completion_code"] is None
     panel.sessions.set_closed("3d", False)
     study.client.post(f"{study.link('phone')}/unfit-device", json={}).raise_for_status()
     idle = study.link("idle")
@@ -117,7 +118,7 @@ def test_visitors_who_are_turned_away_or_never_begin_take_no_place(new_study):
     assert study.turn(idle, begin=True)["pause"]["reason"] == "full"
     assert study.enter("late").status_code == 403
     turned_away = {row["prolific_id"]: row["turned_away"] for row in panel.raters.listing()}
-    assert turned_away == {"early": "closed", "phone": "device", "idle": "full", "keen": None}
+    assert turned_away == {"early": "closed", "earlier": "closed", "phone": "device", "idle": "full", "keen": None}
 
 
 def test_whoever_has_finished_can_always_get_the_code_again(new_study):
@@ -134,7 +135,7 @@ def test_whoever_has_finished_can_always_get_the_code_again(new_study):
     for name in ("done", "cut"):
         assert study.turn(study.link(name), begin=True)["pause"]["completion_code"] == CODE
     panel.raters.revoke(voter.id)
-    assert CODE in study.client.get(study.link("done")).text
+    assert CODE in study.enter("done").text
 
 
 def test_reporting_everything_takes_time_and_shows(new_study):

@@ -32,6 +32,7 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def create_app(site: Site) -> ASGIApp:
+    """Build the web app for voters and staff."""
     # No traces: a path holds a voter's link.
     app = FastAPI(
         openapi_url=None, redirect_slashes=False, telemetry={"tracing": False, "metrics": False, "logs": False}

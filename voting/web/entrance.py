@@ -15,6 +15,7 @@ _REMEMBERED_SECONDS = 365 * 86_400
 
 
 def entrance_routes(site: Site) -> APIRouter:
+    """The front page, and the routes that hand out personal links."""
     router, panel = APIRouter(), site.panel
 
     def is_open(benchmark: str) -> bool:
@@ -44,6 +45,9 @@ def entrance_routes(site: Site) -> APIRouter:
     def enter_study(request: Request, token: str) -> Response:
         site.limits.study_entries.spend(address_of(request))
         invitation = panel.studies.enter(token, request.query_params, site.origin)
+        voter = panel.raters.identify(invitation.token)
+        if not is_open(voter.benchmark):  # Their page will say so.
+            panel.studies.set_turned_away(voter, "closed")
         return RedirectResponse(invitation.url(), HTTPStatus.SEE_OTHER)
 
     return router

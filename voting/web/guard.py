@@ -17,7 +17,7 @@ MOST_BODY_BYTES = 16_384
 
 
 def refusal(site: Site, request: Request, error: Refused) -> Response:
-    """JSON for a script's post, and a page for a person."""
+    """Answer a refused request: with JSON for a post, and otherwise with a page."""
     if request.method == "POST":
         response: Response = JSONResponse({"code": error.code, "message": str(error)}, error.status)
     else:
@@ -28,6 +28,8 @@ def refusal(site: Site, request: Request, error: Refused) -> Response:
 
 
 class Guard:
+    """Middleware that checks each request, and adds the security headers to each reply."""
+
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app = app
         self._site = site

@@ -14,6 +14,8 @@ _MOST_CLIENTS = 100_000
 
 
 class Limit:
+    """A token bucket for each client."""
+
     def __init__(self, clock: Clock, burst: int, per_second: float) -> None:
         self._clock = clock
         self._burst = burst
@@ -22,6 +24,7 @@ class Limit:
         self._lock = threading.Lock()
 
     def spend(self, client: str, cost: int = 1) -> None:
+        """Take tokens from a client's bucket. Raises Refused if it has too few."""
         with self._lock:
             now = self._clock()
             tokens, then = self._buckets.pop(client, (self._burst, now))
@@ -46,7 +49,7 @@ class Limits:
 
 
 def address_of(request: Request) -> str:
-    """One IPv6 subscriber has a whole /64."""
+    """The client that a limit counts: an IPv4 address, or an IPv6 subscriber's whole /64."""
     host = request.client.host if request.client else ""
     try:
         address = ip_address(host)

@@ -50,6 +50,7 @@ class Server(uvicorn.Server):
         self._listener = listener
 
     def serve_forever(self) -> None:
+        """Answer requests until told to stop."""
         gc.freeze()  # Or each full collection walks every entry's record, while voters wait.
         try:
             self.run([self._listener])
@@ -59,7 +60,7 @@ class Server(uvicorn.Server):
 
 @contextmanager
 def listening(panel: Panel, staff_secret: str | None = None) -> Iterator[Server]:
-    """With no `staff_secret`, a new one is made, and none is stored."""
+    """Open both ports, and yield the server. With no `staff_secret`, a new one is made and not stored."""
     if staff_secret is not None and len(staff_secret) < SHORTEST_SECRET:
         raise InputError(f"The staff secret needs at least {SHORTEST_SECRET} characters. Choose a longer one.")
     settings = panel.settings

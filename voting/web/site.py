@@ -49,6 +49,7 @@ class Site:
         return HTMLResponse(text.encode(errors="replace"), status)
 
     def signature(self, purpose: str) -> str:
+        """Sign a text with the staff secret."""
         return hmac.new(self.staff_secret.encode(), purpose.encode(), "sha256").hexdigest()[:32]
 
     def cookie(self, name: str, value: str, path: str, seconds: int) -> dict[str, Any]:

@@ -36,10 +36,14 @@ ComparisonId = Annotated[str, Field(max_length=64)]
 
 
 class Next(BaseModel):
+    """A request for the current comparison."""
+
     begin: bool = False
 
 
 class Vote(BaseModel):
+    """A vote, with the time and frame rate that the page measured on each side."""
+
     comparison: ComparisonId
     winner: Side
     seconds_a: Seconds
@@ -49,16 +53,21 @@ class Vote(BaseModel):
 
 
 class Report(BaseModel):
+    """A report of a broken entry."""
+
     comparison: ComparisonId
     side: Side
     note: str = Field("", max_length=LONGEST_NOTE)
 
 
 class Prompt(BaseModel):
+    """A prompt that a public voter submits."""
+
     text: str = Field(max_length=2000)
 
 
 def voter_routes(site: Site) -> APIRouter:
+    """The routes under a personal link, and the tracks."""
     router, panel = APIRouter(), site.panel
 
     def identify(request: Request, token: str, cost: int = 1) -> Voter:

@@ -88,7 +88,8 @@ class Track {
     const { currentTime, paused, seeking, muted, volume } = this.audio;
     const played = currentTime - this.#position;
     this.#position = currentTime;
-    return paused || seeking || muted || volume === 0 ? 0 : Math.max(0, Math.min(played, seconds));
+    const isSilent = paused || seeking || muted || volume === 0 || this.lacksOutput;
+    return isSilent ? 0 : Math.max(0, Math.min(played, seconds));
   }
 
   #draw() {

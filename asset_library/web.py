@@ -5,29 +5,22 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 from asset_library.errors import AskedToStayAway, NotFound, PackError, SourceDown
 from asset_library.settings import AssetSettings
 from paragone_base import VERSION
 from paragone_base.files import hash_json
+from paragone_base.retry import Retryable, retried, retry_after
 
 T = TypeVar("T")
 
 USER_AGENT = f"Paragone/{VERSION} (asset library sync)"
 MAX_REPLY_BYTES = 16 * 2**20
 LONGEST_WAIT = 300
-
-
-class _Transient(Exception):
-    def __init__(self, cause: str, asked_wait: float = 0) -> None:
-        super().__init__(cause)
-        self.asked_wait = asked_wait
 
 
 class Web:
@@ -96,12 +89,12 @@ class Web:
                 version.write_text(_version(response))
             elif not resumes or not response.headers.get("Content-Range", "").startswith(f"bytes {start}-"):
                 partial.unlink(missing_ok=True)
-                raise _Transient("the server could not resume the download")
+                raise Retryable("the server could not resume the download")
             length = response.headers.get("Content-Length", "")
             self._append(response, partial, start, start + int(length) if length.isdecimal() else size)
         if md5 and _md5(partial) != md5:
             partial.unlink()
-            raise _Transient(f"{url} does not have the checksum that the source lists")
+            raise Retryable(f"{url} does not have the checksum that the source lists")
 
     def _append(self, response: httpx.Response, partial: Path, done: int, total: int | None) -> None:
         self.refuse_past_limit(response.url, total or 0)
@@ -113,7 +106,7 @@ class Web:
                 file.flush()
                 self.on_activity(f"{done / 1e6:.1f}{f' of {total / 1e6:.1f}' if total else ''} MB")
         if total and done < total:
-            raise _Transient("the download was cut short")
+            raise Retryable("the download was cut short")
 
     def refuse_past_limit(self, url: object, size: int) -> None:
         if size > self._settings.max_pack_bytes:
@@ -129,7 +122,7 @@ class Web:
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
             raise PackError(f"{url} cannot be fetched: {str(error).rstrip('.')}.") from None
         except httpx.RequestError as error:
-            raise _Transient(f"{httpx.URL(url).host}: {str(error).rstrip('.') or type(error).__name__}") from None
+            raise Retryable(f"{httpx.URL(url).host}: {str(error).rstrip('.') or type(error).__name__}") from None
         finally:
             self._next_request = time.monotonic() + self._settings.pause
 
@@ -139,45 +132,32 @@ class Web:
 
     def _retried(self, request: Callable[[], T]) -> T:
         tries = self._settings.tries
-        retrying = Retrying(
-            retry=retry_if_exception_type(_Transient), stop=stop_after_attempt(tries), wait=self._pause, reraise=True
-        )
         try:
-            return retrying(request)
-        except _Transient as error:
+            return retried(
+                request,
+                tries=tries,
+                first_wait=self._settings.first_wait,
+                longest_wait=LONGEST_WAIT,
+                on_wait=lambda error, seconds: self.on_wait(f"{error}; trying again in {seconds:.0f} s"),
+            )
+        except Retryable as error:
             # The next pack must wait too.
-            self._next_request = max(self._next_request, time.monotonic() + error.asked_wait)
+            self._next_request = max(self._next_request, time.monotonic() + (error.retry_after or 0))
             raise SourceDown(f"Gave up after try {tries}: {error}. Sync again later.") from None
-
-    def _pause(self, state: RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
-        assert isinstance(error, _Transient)
-        first = self._settings.first_wait
-        back_off = wait_exponential_jitter(multiplier=first, max=LONGEST_WAIT, jitter=first / 2)
-        seconds = max(error.asked_wait, back_off(state))
-        if state.attempt_number < self._settings.tries:
-            self.on_wait(f"{error}; trying again in {seconds:.0f} s")
-        return seconds
 
 
 def _raise_for_status(response: httpx.Response) -> None:
     status = response.status_code
     answer = f"{response.url} answered {status} {response.reason_phrase}".rstrip()
     if status in (408, 429) or status >= 500:
-        if (seconds := _asked_wait(response.headers.get("Retry-After", ""))) > LONGEST_WAIT:
+        if (seconds := retry_after(response.headers) or 0) > LONGEST_WAIT:
             raise AskedToStayAway(f"{answer}, and asks for a pause of {seconds / 60:.0f} min. Sync again after it.")
-        raise _Transient(answer, seconds)
+        raise Retryable(answer, seconds)
     if status in (404, 410):
         raise NotFound(f"{answer}. Check the catalog's entry.")
     if status not in (200, 206, 416):
         refusal = SourceDown if status in (401, 403) else PackError  # A site that blocks us must not be hammered.
         raise refusal(f"{answer}. Download the pack in a browser, and add it with `paragone assets add`.")
-
-
-def _asked_wait(header: str) -> float:
-    if date := parsedate_tz(header):
-        return max(0, mktime_tz(date) - time.time())
-    return float(header) if header.strip().isdecimal() else 0
 
 
 def _version(response: httpx.Response) -> str:

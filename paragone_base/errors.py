@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class ParagoneError(Exception):
-    """Any expected failure."""
+    """The base of every expected failure. `exit_status` is what a command ends with."""
 
     exit_status = 3
 

@@ -38,7 +38,7 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash the file holds the old bytes or the new ones, never a part."""
+    """Replace a file so that after a crash it holds the old bytes or the new ones, never a part."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:
@@ -63,17 +63,21 @@ def flush_folder(folder: Path) -> None:
 
 
 def json_bytes(value: object) -> bytes:
+    """Encode a value as stored files have it: indented, and with no NaN."""
     return (json.dumps(value, indent=2, allow_nan=False) + "\n").encode()
 
 
 def hash_text(text: str) -> str:
+    """SHA-256 of a text, in hex."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def hash_json(value: object) -> str:
+    """SHA-256 of a value, whatever the order of its keys."""
     return hash_text(json.dumps(value, sort_keys=True))
 
 
 def hash_file(path: Path) -> str:
+    """SHA-256 of a file, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

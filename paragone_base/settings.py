@@ -49,6 +49,7 @@ def validated(schema: type[S], table: object, where: str) -> S:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file within the size limit, or raise InputError."""
     try:
         return tomllib.loads(read_limited(path, MAX_TOML_MIB).decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -61,6 +62,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Settings:
+    """The tables of a settings file. Each is checked when it is first asked for."""
+
     tables: Mapping[str, Any] = field(default_factory=dict)
     path: Path = Path(FILE_NAME)
 
@@ -82,6 +85,7 @@ class Settings:
         return cls(tables, path)
 
     def section(self, name: str, schema: type[S]) -> S:
+        """Check a section such as [run] against its schema."""
         return validated(schema, self.tables.get(name, {}), f"{self.path}: [{name}]")
 
     def names(self, section: str) -> list[str]:
@@ -89,6 +93,7 @@ class Settings:
         return list(self.tables.get(section, {}))
 
     def entry(self, section: str, name: str, schema: type[S]) -> S:
+        """Check a table such as [models.NAME] against its schema."""
         return validated(schema, self.tables.get(section, {}).get(name, {}), f"{self.path}: [{section}.{name}]")
 
     def resolve(self, path: Path) -> Path:

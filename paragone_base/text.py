@@ -27,6 +27,7 @@ def without_secrets(text: str) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Write seconds as people say them, such as "1 h 5 min"."""
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     if hours:
@@ -37,6 +38,7 @@ def duration(seconds: float) -> str:
 
 
 def dollars(amount: float | None) -> str:
+    """Write an amount in US dollars, or "unknown" for None."""
     if amount is None:
         return "unknown"
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -24,11 +24,14 @@ _COLUMNS = {name: column for column, names in _COLUMN_NAMES.items() for name in 
 
 @dataclass(frozen=True)
 class Row:
+    """A row of a table: its line number, and its cells by column."""
+
     line: int
     cells: Mapping[str, str]
 
 
 def read_text(path: Path) -> str:
+    """Read a UTF-8 file within the size limit, or raise InputError."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over {MAX_FILE_BYTES // 2**20} MiB. Split it.")

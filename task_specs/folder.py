@@ -22,6 +22,8 @@ BUILT_IN = Path(__file__).with_name("suites")
 
 
 class Manifest(Section):
+    """What suite.toml may say."""
+
     model_config = ConfigDict(str_strip_whitespace=True)
 
     name: str = ""
@@ -38,7 +40,7 @@ class Manifest(Section):
 
 
 def read_suite(benchmark: Benchmark, folder: Path) -> Suite:
-    """`folder` holds the suite, or one subfolder a benchmark."""
+    """Read the suite in `folder`, or in its subfolder for the benchmark."""
     if not folder.is_dir():
         raise InputError(f"The suite {folder} is not a folder. Name the folder that holds its briefs or {PROMPTS}.")
     name, built_in = folder.resolve().name, folder.resolve().is_relative_to(BUILT_IN.resolve())
@@ -54,6 +56,7 @@ def read_suite(benchmark: Benchmark, folder: Path) -> Suite:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Read a folder's suite.toml, or give the defaults if it has none."""
     path = folder / MANIFEST
     table = read_toml(path) if path.exists() else {}
     require_format(table.pop("format", FORMAT), FORMAT, path)
@@ -61,6 +64,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def brief_files(folder: Path) -> list[Path]:
+    """List a folder's briefs in the order of their ids."""
     files = (path for path in folder.iterdir() if path.suffix.lower() in (".md", ".txt"))
     briefs = (path for path in files if path.name[0] != "." and path.stem.lower() not in ("readme", "license"))
     return sorted(briefs, key=lambda path: path.stem.lower())

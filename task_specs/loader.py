@@ -1,3 +1,5 @@
+"""Loads the suite in force, with the approved prompts."""
+
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Takes a fixed, balanced sample of a suite."""
+
 from collections import Counter
 
 from paragone_base.errors import InputError

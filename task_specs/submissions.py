@@ -34,6 +34,8 @@ MAX_NOTE_CHARACTERS = 500
 
 
 class Submission(BaseModel):
+    """A prompt as it was sent in."""
+
     model_config = ConfigDict(frozen=True)
 
     id: str
@@ -43,7 +45,7 @@ class Submission(BaseModel):
 
 
 class Decision(BaseModel):
-    """`genre` is None for a rejected prompt."""
+    """Staff's decision on a prompt. `genre` is None if it was rejected."""
 
     genre: str | None = None
     reason: str = ""
@@ -77,6 +79,8 @@ Record = TypeVar("Record", Submission, Decision)
 
 
 class Submissions:
+    """The submitted prompts in one runs folder."""
+
     def __init__(self, runs_folder: Path) -> None:
         self._runs = runs_folder
 
@@ -98,12 +102,12 @@ class Submissions:
         return [_receive(received, prompt, submitter, known) for prompt in prompts]
 
     def pending(self, benchmark: str) -> list[Submission]:
-        """Oldest first."""
+        """List the prompts that wait for a decision, oldest first."""
         waiting = (self._submission(benchmark, name) for name in self._pending_ids(benchmark))
         return sorted(waiting, key=lambda submission: (submission.submitted_at, submission.id))
 
     def approved(self, benchmark: str) -> tuple[Task, ...]:
-        """In the order of approval."""
+        """List the approved prompts as tasks, in the order of approval."""
         decisions = {name: self._decision(benchmark, name) for name in _ids(self._folder(benchmark, "decided"))}
         return tuple(
             Task(benchmark, name, genre, self._submission(benchmark, name).text, submitted=True)
@@ -120,7 +124,7 @@ class Submissions:
         return self._submission(benchmark, name)
 
     def approve(self, benchmark: str, id: str, genre: str, *, suite: Suite | None = None, revise: bool = False) -> Task:
-        """`genre` is one of the benchmark's own, or one that `suite` uses. `revise` replaces an earlier decision."""
+        """Put a prompt in the rotation, with a built-in genre or one of `suite`'s. `revise` replaces a decision."""
         submission = self.find(benchmark, id)
         own = (task.category for task in (suite or select_suite(benchmark)).tasks)
         genre = choose_genre(genre, dict.fromkeys([*BENCHMARKS[benchmark].categories, *own]))
@@ -128,7 +132,7 @@ class Submissions:
         return Task(benchmark, submission.id, genre, submission.text, submitted=True)
 
     def reject(self, benchmark: str, id: str, reason: str, *, revise: bool = False) -> None:
-        """The prompt stays on record, and cannot be submitted again."""
+        """Keep a prompt out of the rotation. It stays on record, and cannot be submitted again."""
         submission = self.find(benchmark, id)
         if not (reason := _note(reason, "A reason")):
             raise InputError("A rejection needs a reason. Say in a few words what is wrong with the prompt.")
@@ -240,7 +244,7 @@ def _stored(record: BaseModel) -> bytes:
 
 
 def _create(path: Path, record: BaseModel) -> bool:
-    """The file appears whole, or not at all if it exists."""
+    """Create a file atomically. Returns False, and changes nothing, if it exists."""
     if path.exists():
         return False
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,3 +1,5 @@
+"""Tasks, suites and their hashes."""
+
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -15,7 +17,7 @@ _SPREADSHEET_VALUE = re.compile(rf"true|false|na|nan|null|none|inf|infinity|({_M
 
 
 def id_problem(task_id: str) -> str | None:
-    """An id names a folder on every system and a cell in a vote file."""
+    """Say why an id could not name a folder on every system, or survive in a vote file, if so."""
     if not _ID.fullmatch(task_id):
         return "must start with a letter and have at most 80 letters a-z, digits, hyphens and underscores"
     if _WINDOWS_DEVICE.fullmatch(task_id):
@@ -26,7 +28,7 @@ def id_problem(task_id: str) -> str | None:
 
 
 def tidy(text: str) -> str:
-    """Without what editors change unseen: line endings, byte-order marks, hard and trailing spaces, accents' form."""
+    """Remove what editors change unseen: line endings, byte-order marks, hard and trailing spaces, accents' form."""
     lines = unicodedata.normalize("NFC", text).removeprefix("\ufeff").replace("\xa0", " ").splitlines()
     return "\n".join(line.rstrip() for line in lines).strip()
 
@@ -44,7 +46,7 @@ class Task:
 
     @property
     def hash(self) -> str:
-        """Covers only what a model sees."""
+        """A hash of the text that a model sees."""
         return hash_text(tidy(self.text))
 
 
@@ -61,7 +63,7 @@ class Suite:
 
     @cached_property
     def hash(self) -> str:
-        """Leaves out submitted prompts, so that approving one changes no other task's record."""
+        """A hash of the tasks, without submitted prompts, so that approving one changes no other task's record."""
         return hash_json(sorted([task.id, task.category, task.hash] for task in self.tasks if not task.submitted))
 
     def task(self, task_id: str) -> Task:

@@ -23,7 +23,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Outcome:
-    """Has `track` or `error`."""
+    """What became of one input: a normalised `track`, or an `error`."""
 
     input: Path
     output: Path
@@ -33,7 +33,7 @@ class Outcome:
 
 
 def on_every_core(work: Callable[[T], R], items: Sequence[T], jobs: int | None = None) -> Iterator[R]:
-    """Results in order. After an interruption or an error, what has not begun is dropped."""
+    """Map `work` over items in threads, in order. After an interruption or an error, the rest are dropped."""
     pool = ThreadPoolExecutor(jobs or CORES)
     try:
         yield from pool.map(work, items)

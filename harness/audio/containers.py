@@ -40,6 +40,7 @@ warnings.filterwarnings("ignore", "The demuxer did not use these options", modul
 
 @contextmanager
 def open_audio(source: Path | bytes) -> Iterator[InputContainer]:
+    """Open a file that has an audio stream, or raise AudioError."""
     with _nameless(source) as file:
         try:
             container = av.open(file, "r", container_options=_OPTIONS, **_BAD_TAGS)
@@ -52,7 +53,7 @@ def open_audio(source: Path | bytes) -> Iterator[InputContainer]:
 
 
 def _nameless(source: Path | bytes) -> BinaryIO:
-    """FFmpeg takes a name's extension as a hint, so it never sees one."""
+    """Open a file without its name, since FFmpeg would take the extension as a hint."""
     if isinstance(source, bytes):
         return io.BytesIO(source)
     if not source.is_file():
@@ -64,6 +65,7 @@ def _nameless(source: Path | bytes) -> BinaryIO:
 
 
 def extension(container: InputContainer) -> str:
+    """The usual extension for an open file."""
     return _EXTENSIONS[container.format.name.split(",")[0]]
 
 

@@ -1,3 +1,5 @@
+"""The error for a file that cannot be normalised."""
+
 from paragone_base import InputError
 
 

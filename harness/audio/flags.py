@@ -11,6 +11,7 @@ TRACK_FLAGS = ("length", "cut_short", "damaged", "mono", "downmixed", "duplicate
 def track_flags(
     track: Normalized, asked_seconds: float | None = None, tolerance: float = DEFAULTS.length_tolerance
 ) -> list[Finding]:
+    """Flag a track's length, damage and channels."""
     source, found = track.source, {}
     if asked_seconds and abs(source.seconds - asked_seconds) > tolerance * asked_seconds:
         found["length"] = f"It lasts {duration(source.seconds)}, and {duration(asked_seconds)} was asked for."
@@ -26,4 +27,5 @@ def track_flags(
 
 
 def duplicate_flag(other: str) -> Finding:
+    """Flag a track as a copy of the one that `other` names."""
     return Finding(code="duplicate", detail=f"Its normalised track is byte-identical to that of {other}.")

@@ -29,6 +29,8 @@ _FREE_CORES = BoundedSemaphore(CORES)
 
 @dataclass(frozen=True)
 class Level:
+    """Integrated loudness and true peak, by ITU-R BS.1770."""
+
     loudness_lufs: float
     true_peak_dbtp: float
 

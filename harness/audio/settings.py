@@ -1,3 +1,5 @@
+"""The normaliser's part of the [music] settings."""
+
 from pydantic import Field
 
 from paragone_base.settings import Section

@@ -42,7 +42,7 @@ class Discard:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """It never fails: a discard whose files are lost is still a discard."""
+        """Read a discard's folder. This never fails: a discard whose files are lost still counts."""
         benchmark, model, task = folder.parts[-4:-1]
         record, note = None, None
         with suppress(InputError, OSError):

@@ -21,7 +21,7 @@ WORKSPACE = "workspace"
 
 
 class Hold:
-    """Every write is durable when it returns, and raises LeaseLost if another runner has taken over."""
+    """Writes to one attempt. A write is durable when it returns, and raises LeaseLost if another runner took over."""
 
     def __init__(self, folder: Path, lease: Lease) -> None:
         self.folder = folder
@@ -34,15 +34,18 @@ class Hold:
 
     @property
     def exists(self) -> bool:
+        """Whether the attempt has a record yet."""
         return self._record is not None
 
     @property
     def record(self) -> Attempt:
+        """The record as it was last saved."""
         assert self._record, "save a record first"
         return self._record
 
     @property
     def lost(self) -> threading.Event:
+        """Set when another runner has taken over."""
         return self._lease.lost
 
     @contextmanager
@@ -56,6 +59,7 @@ class Hold:
             raise LeaseLost(f"Another runner took over {self.folder}.") from None
 
     def save(self, record: Attempt) -> None:
+        """Write the record, with the time and the sizes of the entry and the transcript."""
         record = record.changed(
             detail=without_secrets(record.detail),
             updated_at=timestamp(),
@@ -66,7 +70,7 @@ class Hold:
         self._record = record
 
     def _transcript_bytes(self) -> int:
-        """It never goes down, so a transcript that is cut while the attempt runs is still noticed."""
+        """The size to record. It never goes down, so a transcript that is cut during the attempt is still noticed."""
         with self.writing() as folder:
             if not self._transcript_is_whole:
                 drop_torn_line(folder / TRANSCRIPT_FILE)
@@ -74,10 +78,11 @@ class Hold:
         return max(size, self._record.transcript_bytes or 0) if self._record else size
 
     def update(self, **changes: Any) -> None:
+        """Change some fields of the record, and save it."""
         self.save(self.record.changed(**changes))
 
     def write(self, name: str, data: bytes) -> None:
-        """`name` may lie one folder down."""
+        """Write a file atomically. `name` may lie one folder down."""
         with self.writing() as folder:
             if "/" in name:
                 (folder / name).parent.mkdir(exist_ok=True)
@@ -113,6 +118,7 @@ class Hold:
             self._promote(folder, name)
 
     def remove(self, name: str) -> None:
+        """Delete a file or a folder of the attempt, whole or not at all."""
         with self.writing() as folder:
             if (folder / name).is_symlink() or (folder / name).exists():
                 aside = (folder / name).rename(folder / f".scratch-{secrets.token_hex(8)}")
@@ -136,7 +142,7 @@ class Hold:
                     self.remove(leftover.name)
 
     def _detach_from_replaced_holder(self) -> None:
-        """Its sandbox may still have the workspace mounted, and its transcript may be open: we go on with copies."""
+        """Go on with copies of the workspace and the transcript, which the last holder may still have open."""
         if (self.folder / TRANSCRIPT_FILE).exists():
             self.write(TRANSCRIPT_FILE, (self.folder / TRANSCRIPT_FILE).read_bytes())
         if (self.folder / WORKSPACE).exists():

@@ -42,7 +42,7 @@ def verify(folder: Path, record: Attempt, *, thorough: bool) -> None:
         raise DamagedAttempt(f"{folder / TRANSCRIPT_FILE} is missing. {REMEDY}")
 
 
-def mixed(folder: Path, evidence: str) -> DamagedAttempt:
+def _mixed(folder: Path, evidence: str) -> DamagedAttempt:
     return DamagedAttempt(
         f"{folder} mixes two attempts, as copying one folder over another does: {evidence}. {REMEDY} "
         "Join runs folders with paragone merge."
@@ -56,7 +56,7 @@ def _verify_unfinished(folder: Path, record: Attempt, names: set[str], originals
         later |= {*originals, *(names & {IMAGES})}
     if later:
         stage = "finished" if record.begun else "begun"
-        raise mixed(folder, f"its record says that it has not {stage}, but it holds {' and '.join(sorted(later))}")
+        raise _mixed(folder, f"its record says that it has not {stage}, but it holds {' and '.join(sorted(later))}")
     if record.tool_calls and not names & {WORKSPACE, f".next-{WORKSPACE}"}:
         raise DamagedAttempt(f"{folder / WORKSPACE} is missing, with all that the model has made. {REMEDY}")
 
@@ -66,7 +66,7 @@ def _verify_entry(folder: Path, record: Attempt, thorough: bool) -> None:
     sizes = file_sizes(output)
     if record.entry_hash is None:
         if sizes and not record.eligible:
-            raise mixed(folder, f"its record says that it has no entry, but it holds {OUTPUT}")
+            raise _mixed(folder, f"its record says that it has no entry, but it holds {OUTPUT}")
         return
     if record.entry_bytes is not None:
         looks_right = sum(sizes) == record.entry_bytes
@@ -82,7 +82,7 @@ def _verify_entry(folder: Path, record: Attempt, thorough: bool) -> None:
 
 def _verify_original(folder: Path, record: Attempt, originals: list[str], thorough: bool) -> None:
     if len(originals) > 1:
-        raise mixed(folder, f"it holds both {' and '.join(originals)}")
+        raise _mixed(folder, f"it holds both {' and '.join(originals)}")
     # An original that was deleted to save space leaves the entry whole.
     if originals and isinstance(kept := record.details.get(ORIGINAL), dict):
         path = folder / originals[0]
@@ -114,16 +114,16 @@ def _verify_transcript(folder: Path, record: Attempt, thorough: bool) -> None:
             raise DamagedAttempt(f"{folder} lacks {image}, which its transcript names. {REMEDY}")
 
     if tokens and not (record.begun or record.turns or record.status.is_final):
-        raise mixed(folder, "its record says that it has not begun, but its transcript has replies")
+        raise _mixed(folder, "its record says that it has not begun, but its transcript has replies")
     if on_record and record.status.is_final and on_record not in line_starts:
-        raise mixed(folder, "its transcript is not the one that its record was written for")
+        raise _mixed(folder, "its transcript is not the one that its record was written for")
     if on_record is None and record.turns:  # The record has no size, so its totals stand in.
         if replies < record.turns or tokens < record.usage.total_tokens or clock < record.clock_seconds:
             raise _cut(path, f"{replies} replies for {record.turns} turns, {clock:g} of {record.clock_seconds:g} s")
         if record.status.is_final and not has_end:
             raise _cut(path, "no end")
         if record.status.is_final and tokens > record.usage.total_tokens:
-            raise mixed(folder, "its transcript is not the one that its record was written for")
+            raise _mixed(folder, "its transcript is not the one that its record was written for")
 
 
 def _cut(path: Path, found: str) -> DamagedAttempt:

@@ -30,6 +30,8 @@ _HOLDER_FILE = "holder.json"
 
 @dataclass(frozen=True)
 class Holder:
+    """The process that holds a lease, as holder.json describes it."""
+
     host: str
     machine: str
     boot: str
@@ -40,14 +42,16 @@ class Holder:
 
     @classmethod
     def this_process(cls, lease_seconds: float) -> Self:
-        return cls(*_whereabouts(), os.getpid(), _start_time(psutil.Process()), lease_seconds)
+        """Describe the current process."""
+        return cls(*_machine_identity(), os.getpid(), _start_time(psutil.Process()), lease_seconds)
 
-    def is_in_sight(self) -> bool:
-        return (self.host, self.machine, self.boot, self.namespace) == _whereabouts()
+    def is_on_this_machine(self) -> bool:
+        """Whether its process id means anything here: the same host, boot and namespace."""
+        return (self.host, self.machine, self.boot, self.namespace) == _machine_identity()
 
     def is_dead(self) -> bool:
-        """True only where this machine can be sure."""
-        host, machine, boot, namespace = _whereabouts()
+        """Whether the process is known to have ended. One on another machine never is."""
+        host, machine, boot, namespace = _machine_identity()
         if (self.host, self.machine) != (host, machine):
             return False
         if self.boot != boot:
@@ -62,7 +66,7 @@ class Holder:
 
 
 @cache
-def _whereabouts() -> tuple[str, str, str, str]:
+def _machine_identity() -> tuple[str, str, str, str]:
     machine, boot, namespace = map(Path, ("/etc/machine-id", "/proc/sys/kernel/random/boot_id", "/proc/self/ns/pid"))
     return (
         socket.gethostname(),
@@ -73,7 +77,7 @@ def _whereabouts() -> tuple[str, str, str, str]:
 
 
 def _start_time(process: psutil.Process) -> float:
-    """Counted from boot, so that setting the clock does not change it."""
+    """When a process started, counted from boot, so that setting the clock does not change it."""
     return process.create_time() - psutil.boot_time()
 
 
@@ -102,11 +106,12 @@ def _claims(attempt: Path) -> list[_Claim]:
 
 
 def is_held(attempt: Path) -> bool:
+    """Whether a live runner has the attempt."""
     return any(claim.is_live(time.time()) for claim in _claims(attempt))
 
 
 class Lease:
-    """Raises AttemptHeld if another runner has the attempt. `lost` is set when this one has been replaced."""
+    """Takes an attempt, or raises AttemptHeld, and renews the claim. `lost` is set if another runner takes over."""
 
     def __init__(self, attempt: Path, seconds: float = LEASE_SECONDS) -> None:
         token = secrets.token_hex(8)
@@ -130,7 +135,7 @@ class Lease:
         for other in _claims(self._attempt):
             if (holder := other.holder) and other.is_live(now):
                 message = f"Process {holder.pid} on {holder.host} holds {self._attempt}."
-                raise AttemptHeld(message, not holder.is_in_sight(), holder.lease_seconds)
+                raise AttemptHeld(message, not holder.is_on_this_machine(), holder.lease_seconds)
             kind = "dead" if other.is_dead() else "replaced"
             with suppress(FileNotFoundError):
                 other.folder.rename(self._attempt / f".{kind}-{other.folder.name}")
@@ -150,6 +155,7 @@ class Lease:
         return list(self._attempt.glob(".replaced-*"))
 
     def is_valid(self) -> bool:
+        """Whether this runner still holds the attempt."""
         return self._own.exists()
 
     def _renew(self, interval: float) -> None:
@@ -163,6 +169,7 @@ class Lease:
                 continue  # The storage may be back before the lease expires.
 
     def close(self) -> None:
+        """Release the attempt."""
         self._released.set()
         with suppress(OSError):
             (self._own / _HOLDER_FILE).unlink()

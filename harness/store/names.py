@@ -1,3 +1,5 @@
+"""Turns a model's name into a folder's."""
+
 import re
 from functools import lru_cache
 
@@ -13,7 +15,7 @@ _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 @lru_cache(maxsize=1024)
 def model_folder(model: str) -> str:
-    """One folder name for a model: safe on every system, and its own even where letter case is ignored."""
+    """Name a model's folder. The name is safe on every system, and unique even where letter case is ignored."""
     if not model or model != model.strip() or model != one_line(model) or len(model) > LONGEST_MODEL_NAME:
         raise InputError(
             f"{model[:80]!r} cannot name a model. Use 1 to {LONGEST_MODEL_NAME} characters, "

@@ -38,6 +38,7 @@ def refuse_kept_path(path: Path, runs: Path | None = None) -> None:
 
 
 def is_runs_folder(folder: Path) -> bool:
+    """Whether a folder holds attempts, discards, submitted prompts or a panel."""
     return any(any(folder.glob(sign)) for sign in _SIGNS_OF_RUNS)
 
 

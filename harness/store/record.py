@@ -23,6 +23,8 @@ Origin = Literal["generated", "imported", "scripted"]
 
 
 class Status(StrEnum):
+    """Where an attempt stands. docs/running.md describes each status."""
+
     FINISHED = "finished"
     TURN_LIMIT = "turn_limit"
     TIME_LIMIT = "time_limit"
@@ -33,10 +35,12 @@ class Status(StrEnum):
 
     @property
     def is_final(self) -> bool:
+        """Whether the attempt has ended, so that no run resumes it."""
         return self not in (Status.RUNNING, Status.INTERRUPTED)
 
     @property
     def is_limit(self) -> bool:
+        """Whether it ran out of turns or time."""
         return self in (Status.TURN_LIMIT, Status.TIME_LIMIT)
 
 
@@ -45,11 +49,15 @@ class _Stored(BaseModel):
 
 
 class Finding(_Stored):
+    """A reason for a verdict, or a flag for review: a fixed code, and a sentence."""
+
     code: str
     detail: str
 
 
 class Brief(_Stored):
+    """The task as the model got it."""
+
     title: str
     category: str
     text: str
@@ -57,6 +65,8 @@ class Brief(_Stored):
 
 
 class SuiteStamp(_Stored):
+    """The suite that the task came from."""
+
     name: str
     version: str
     hash: str
@@ -109,6 +119,7 @@ class Attempt(_Stored):
 
     @classmethod
     def new(cls, suite: Suite, task: Task, model: str, **fields: Any) -> Self:
+        """Make the record of an attempt that has not begun."""
         return cls(
             benchmark=task.benchmark,
             model=model,
@@ -143,6 +154,7 @@ class Attempt(_Stored):
         return self.started_at is not None and self.started_at == other.started_at
 
     def changed(self, **changes: Any) -> Self:
+        """Return a validated copy with some fields changed."""
         return self.model_validate(dict(self) | changes)
 
     @property
@@ -152,4 +164,5 @@ class Attempt(_Stored):
 
 
 def timestamp() -> str:
+    """The time now, in ISO 8601 and UTC."""
     return datetime.now(UTC).isoformat(timespec="milliseconds")

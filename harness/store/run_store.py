@@ -37,11 +37,14 @@ class Scan:
 
 
 class RunStore:
+    """Reads and writes the attempts in one runs folder. Making one touches nothing on disk."""
+
     def __init__(self, root: Path | str = "runs", lease_seconds: float = LEASE_SECONDS) -> None:
         self.root = Path(root)
         self.lease_seconds = lease_seconds
 
     def folder(self, benchmark: str, model: str, task: str) -> Path:
+        """Where an attempt lies, or would. Raises InputError for a name that cannot be one."""
         if benchmark not in BENCHMARKS:
             raise InputError(f"There is no benchmark {benchmark!r}. Use one of {', '.join(BENCHMARKS)}.")
         if not _TASK_ID.fullmatch(task):
@@ -218,6 +221,7 @@ class RunStore:
         return folder
 
     def keep_vendor(self, source: Path, vendor_hash: str) -> None:
+        """Store a copy of a scene's libraries, unless there is one."""
         kept = self.root / VENDOR / vendor_hash
         if kept.is_dir():
             return
@@ -239,8 +243,10 @@ class RunStore:
 
     @property
     def is_demo(self) -> bool:
+        """Whether the folder holds the demo, to which no real result may be added."""
         return (self.root / DEMO_MARK).exists()
 
     def mark_as_demo(self) -> None:
+        """Record that everything in the folder is scripted or simulated."""
         self.root.mkdir(parents=True, exist_ok=True)
         (self.root / DEMO_MARK).write_text("Everything here is scripted or simulated. No real result can be added.\n")

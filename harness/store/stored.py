@@ -20,11 +20,14 @@ SCREENSHOT = "screenshot.png"
 
 @dataclass(frozen=True)
 class StoredAttempt:
+    """An attempt's record, and the folder that holds its files."""
+
     record: Attempt
     folder: Path
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Read the record. An attempt whose runner has died is read as interrupted."""
         record = Attempt.read(folder / RECORD_FILE)
         if record.status is Status.RUNNING and not is_held(folder):
             record = Attempt.read(folder / RECORD_FILE)  # It may have ended since the first read.
@@ -34,14 +37,17 @@ class StoredAttempt:
 
     @property
     def output(self) -> Path:
+        """The folder of the entry."""
         return self.folder / OUTPUT
 
     @property
     def track(self) -> Path:
+        """The normalised track, which may not exist."""
         return self.output / TRACK
 
     @property
     def screenshot(self) -> Path | None:
+        """The checker's screenshot, if there is one."""
         path = self.folder / CHECK / SCREENSHOT
         return path if path.exists() else None
 

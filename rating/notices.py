@@ -14,8 +14,8 @@ from rating.results import Audit, Notice, Rating
 from rating.uncertainty import Spread, Uncertainty
 
 CLUSTERED_BY = {"task": "task", "rater": "rater", "both": "task and rater"}
+FEW_CLUSTERS = 5
 
-_FEW_CLUSTERS = 5
 _MANY_BLANK = 0.1
 _MOST_NAMED = 8
 _MOST_COMPARED = 200_000
@@ -78,7 +78,7 @@ def about_failures(ratings: Sequence[Rating]) -> Iterator[Notice]:
     if moves:
         moves.sort(key=lambda move: (-abs(move[0] - move[1].rank), move[1].rank))
         named = [f"{one.model} goes from {one.rank} to {rank}" for rank, one in moves[:3]]
-        rest = f", and {counted(len(moves) - 3, 'other')} change place" if len(moves) > 3 else ""
+        rest = f", and {len(moves) - 3} more" if len(moves) > 3 else ""
         yield Notice(
             "failures_change_ranks", f"With failed entries as losses the ranks differ: {', '.join(named)}{rest}."
         )
@@ -127,9 +127,8 @@ def about_dependence(own: Spread, clustered: Spread, wider_ratio: float) -> Iter
 
 
 def about_clustering(ballots: Ballots, clustered: Spread) -> Iterator[Notice]:
-    if clustered.clusters and clustered.clusters < _FEW_CLUSTERS:
-        by = CLUSTERED_BY[clustered.estimator].replace(" and ", "s or ")
-        yield Notice("few_clusters", f"With only {clustered.clusters} {by}s, the intervals are wide and rough.")
+    if clustered.fewest and clustered.fewest[0] < FEW_CLUSTERS:
+        yield Notice("few_clusters", f"With only {counted(*clustered.fewest)}, the intervals are wide and rough.")
     if alone := [ballots.models[index] for index in clustered.in_one_cluster if ballots.well_measured[index]]:
         yield Notice(
             "cluster_fallback",

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from statistics import median
 
+from rating.notices import FEW_CLUSTERS
 from rating.results import Board
 
 
@@ -13,8 +14,8 @@ class Plan:
 
     margin: float
     margin_with_twice_the_votes: float
-    # What endless votes on the same tasks would leave.
-    floor: float
+    # What endless votes on the same tasks would leave. None if the tasks are too few to tell.
+    floor: float | None
     # Further rated votes until the median interval, and the widest, is within the target. None if no number will do.
     votes: int | None
     votes_for_widest: int | None
@@ -30,15 +31,18 @@ def plan(board: Board, target: float) -> Plan:
     """
     margins = [(rating.high - rating.low) / 2 for rating in board.ratings]
     typical = median(margins)
-    floor = min(board.margin_floor or 0, typical)
+    floor, is_known = min(board.margin_floor or 0, typical), not 0 < board.tasks < FEW_CLUSTERS
 
     def votes(margin: float) -> int | None:
         if margin <= target:
             return 0
-        return _rounded_up(board.votes * (margin**2 - target**2) / (target**2 - floor**2)) if target > floor else None
+        if target <= floor or not is_known:
+            return None
+        return _rounded_up(board.votes * (margin**2 - target**2) / (target**2 - floor**2))
 
     tasks = _rounded_up(board.tasks * ((typical / target) ** 2 - 1)) if board.tasks else None
-    return Plan(typical, math.sqrt((typical**2 + floor**2) / 2), floor, votes(typical), votes(max(margins)), tasks)
+    doubled = math.sqrt((typical**2 + floor**2) / 2)
+    return Plan(typical, doubled, floor if is_known else None, votes(typical), votes(max(margins)), tasks)
 
 
 def _rounded_up(number: float) -> int:

@@ -32,7 +32,7 @@ class RatingSettings(Section):
     personal_unlock_votes: int = Field(default=30, ge=0, description="Votes that unlock a personal board")
     personal_confident_votes: int = Field(default=100, ge=0, description="Votes below which a personal board warns")
     prior_votes: float = Field(
-        default=0.5,
+        default=0.25,
         ge=0.01,
         le=100,
         description="Imaginary wins, and losses, that keep a provisional rating finite",

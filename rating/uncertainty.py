@@ -29,8 +29,8 @@ class Spread:
     estimator: Estimator
     errors: Floats
     margins: Floats
-    # The number of tasks or raters, whichever is smaller.
-    clusters: int | None = None
+    # The number of clusters, and their kind, for tasks or raters, whichever are fewer.
+    fewest: tuple[int, str] | None = None
     # The typical margin that would remain after endless votes on the same tasks.
     floor: float | None = None
     # Models whose votes all share one task or one rater.
@@ -86,7 +86,7 @@ class Uncertainty:
             "both" if len(ways) == 2 else next(iter(ways)),
             errors,
             errors * np.maximum(reach, reach[:, None]),
-            clusters=min(way.clusters for way in ways.values()),
+            fewest=min((way.clusters, name) for name, way in ways.items()),
             floor=student_95(tasks.clusters - 1) * ELO_PER_LOGIT * math.sqrt(tasks.between) if tasks else None,
             in_one_cluster=tuple(np.flatnonzero(any_alone).tolist()),
         )

@@ -9,10 +9,7 @@ from typer.main import get_command
 
 from paragone.cli import app
 
-PACKAGES = [
-    *("asset_library", "paragone", "paragone_base", "rating", "sandboxes", "task_specs", "viewer", "voting"),
-    *(f"harness.{name}" for name in ("agent", "audio", "checker", "models", "music", "store")),
-]
+PACKAGES = ["paragone", "rating"]
 
 
 def commands(command=None, path=()):

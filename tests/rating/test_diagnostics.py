@@ -88,6 +88,7 @@ def test_the_planner_says_what_more_votes_buy():
     now = plan(board(3000, 55, 0), 15)
     assert plan(board(3000 + now.votes, 55, 0), 15).margin == pytest.approx(15, rel=0.15)
     assert plan(board(3000, 55, 0), 100).votes == 0
+    assert plan(board(3000, 3, 0), 15).votes is None
 
 
 def test_the_planner_says_when_only_more_tasks_help():

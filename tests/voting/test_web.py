@@ -167,7 +167,7 @@ def test_the_dashboard_counts_sessions_and_staff_withdraw_and_revoke(start):
     tiles = dict(re.findall(r"<dt>(.*?)</dt><dd>(.*?)</dd>", text))
     assert (tiles["Panel votes"], tiles["Sessions passed"], tiles["Sessions failed"]) == ("16", "1", "1")
     assert "Votes rated: 6." in text
-    assert re.search(r"twice the votes would make it ±\d+", text)
+    assert re.search(r"The median interval is ±\d+", text)
 
     assert (
         client.post("/staff/withdraw", json={"rater": invitation.rater}).json()["message"].startswith("Give a reason")

@@ -1,6 +1,5 @@
 """The entries in the runs folder that passed the automatic check, each known by the hash of its files."""
 
-import glob
 import os
 import stat
 import threading
@@ -8,20 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from http import HTTPStatus
+from itertools import islice
 from pathlib import Path
 
 from harness.store import Attempt, RunStore, StoredAttempt
+from harness.store.damage import Damage
 from harness.store.record import RECORD_FILE
 from paragone_base import InputError
 from paragone_base.errors import nearest
 from paragone_base.files import hash_text
 from paragone_base.progress import Progress, counted, no_progress
 from paragone_base.trees import hash_tree
-from task_specs import BENCHMARKS
 from voting.database import Database
 from voting.errors import Refused
 
-_Stamp = tuple[int, int, int]
 _UNREGISTERED = 0
 _BATCH = 500
 
@@ -59,6 +58,15 @@ class Entry:
         return f"{self.benchmark} {self.model} {self.task}"
 
 
+@dataclass(frozen=True)
+class _Read:
+    """What a folder held when its record had this stamp."""
+
+    folder: Path
+    stamp: tuple[int, int, int] | None
+    entry: Entry | None
+
+
 class Catalog:
     """`entries` is replaced, never changed, so a reader needs no lock. `problems` says what was left out, and why."""
 
@@ -67,7 +75,7 @@ class Catalog:
         self.problems: list[str] = []
         self._database = database
         self._entries: dict[int, Entry] | None = None
-        self._read: dict[str, tuple[_Stamp, Entry | None]] = {}
+        self._read: dict[Path, _Read] = {}
         self._refreshing = threading.Lock()
         self._newest_known: int | None = None
 
@@ -90,33 +98,14 @@ class Catalog:
     def refresh(self, progress: Progress = no_progress) -> None:
         """Pick up attempts that were added, changed or removed."""
         with self._refreshing:
-            read: dict[str, tuple[_Stamp, Entry | None]] = {}
-            problems, unregistered = [], []
             self._newest_known = self._newest()
-            present = self._entries or {}
-            root = glob.escape(str(self.store.root))
-            files = sorted(file for name in BENCHMARKS for file in glob.glob(f"{root}/{name}/*/*/{RECORD_FILE}"))
-            for file in counted(files, progress):
-                try:
-                    status = os.stat(file)
-                    stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
-                    before, entry = self._read.get(file, (None, None))
-                    if stamp != before or (entry and entry.id not in present):
-                        entry = self._load(StoredAttempt.read(Path(file).parent))
-                    read[file] = (stamp, entry)
-                except InputError as error:
-                    problems.append(str(error))
-                except OSError as error:
-                    problems.append(f"Cannot read {error.filename or file}: {error.strerror}.")
-                else:
-                    if entry and entry.id == _UNREGISTERED:
-                        unregistered.append((file, stamp, entry))
-                if unregistered and (len(unregistered) == _BATCH or file == files[-1]):
-                    # One flush to disk for each entry would be most of the time.
-                    with self._database.transaction():
-                        read |= {name: (stamp, self._register(entry)) for name, stamp, entry in unregistered}
-                    unregistered.clear()
-            found = {entry.id: entry for _, entry in read.values() if entry}
+            read: dict[Path, _Read] = {}
+            problems = []
+            folders = counted(self.store.folders(), progress)
+            while batch := [self._look(folder) for folder in islice(folders, _BATCH)]:
+                problems += [one for one in batch if isinstance(one, str)]
+                read |= {one.folder: one for one in self._registered([one for one in batch if isinstance(one, _Read)])}
+            found = {one.entry.id: one.entry for one in read.values() if one.entry}
             self._read, self.problems = read, problems
             if found != self._entries:
                 self._entries = found
@@ -147,12 +136,41 @@ class Catalog:
     def _newest(self) -> int:
         return self._database.value("SELECT max(id) FROM entries") or 0
 
+    def _look(self, folder: Path) -> _Read | str:
+        """Read an attempt's folder unless it is as it was, or say why it is left out."""
+        stamp = None
+        with suppress(OSError):
+            status = os.stat(f"{folder}/{RECORD_FILE}")
+            stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
+        before = self._read.get(folder)
+        if (
+            stamp
+            and before
+            and before.stamp == stamp
+            and (not before.entry or before.entry.id in (self._entries or {}))
+        ):
+            return before
+        if isinstance(found := self.store.inspect(folder), Damage):
+            return found.problem
+        try:
+            return _Read(folder, stamp, self._load(found) if found else None)
+        except InputError as error:
+            return str(error)
+        except OSError as error:
+            return f"Cannot read {error.filename or folder}: {error.strerror}."
+
+    def _registered(self, batch: list[_Read]) -> list[_Read]:
+        """Give the new entries their ids, in one transaction: a flush to disk for each would be most of the time."""
+        new = {one.folder: one.entry for one in batch if one.entry and one.entry.id == _UNREGISTERED}
+        if not new:
+            return batch
+        with self._database.transaction():
+            return [replace(one, entry=self._register(new[one.folder])) if one.folder in new else one for one in batch]
+
     def _load(self, stored: StoredAttempt) -> Entry | None:
         record = stored.record
         if not (record.eligible and record.status.is_final):
             return None
-        if stored.folder != (home := self.store.folder(record.benchmark, record.model, record.task)):
-            raise InputError(f"{stored.folder} holds the attempt that belongs in {home}. Move it there, or away.")
         if record.vendor:
             self.store.vendor(record.vendor)
         name = (record.benchmark, record.model, record.task)

@@ -1,9 +1,10 @@
 """What the automatic check and the playthrough found in an attempt, for review and the viewer to show."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from harness.checker.playthrough import PLAYTHROUGH, Playthrough
 from harness.checker.verdict import Verdict
@@ -16,6 +17,8 @@ _SHOWN = re.compile(
     r"|output/track\.mp3"
 )
 _PLAYTHROUGH_FLAG = "In the playthrough"
+
+File = TypeVar("File")
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,18 @@ class Evidence:
     @classmethod
     def read(cls, stored: StoredAttempt) -> Self:
         """Read an attempt's evidence. A damaged file does not hide the rest."""
-        verdict, playthrough, problems = None, None, []
-        try:
-            verdict = Verdict.read(stored.folder / CHECK)
-        except (InputError, OSError) as error:
-            problems.append(str(error))
-        try:
-            playthrough = Playthrough.read(stored.folder / PLAYTHROUGH)
-        except (InputError, OSError) as error:
-            problems.append(str(error))
+        problems: list[str] = []
+
+        def read(reader: Callable[[Path], File], name: str) -> File | None:
+            try:
+                return reader(stored.folder / name)
+            except InputError as error:
+                problems.append(str(error))
+            except OSError as error:
+                problems.append(f"Cannot read {stored.folder / name}: {error.strerror}.")
+            return None
+
+        verdict, playthrough = read(Verdict.read, CHECK), read(Playthrough.read, PLAYTHROUGH)
         played = {finding.code for finding in playthrough.findings} if playthrough else set()
         flags = [f for f in stored.record.flags if not (f.code in played and f.detail.startswith(_PLAYTHROUGH_FLAG))]
         return cls(verdict, playthrough, flags, problems)

@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import pytest
 
 from harness.store import RunStore
@@ -50,7 +53,7 @@ def test_an_approval_belongs_to_the_hash(make_panel, runs):
     panel.catalog.refresh()
     assert states(panel)[MODELS[0], "task-0"] == "waiting"
     assert (MODELS[0], "task-1") not in states(panel)
-    assert "has changed since it was checked" in panel.catalog.problems[0]
+    assert "has changed since it was" in panel.catalog.problems[0]
 
 
 @pytest.mark.parametrize(
@@ -150,3 +153,25 @@ def test_a_rejected_entry_is_not_eligible_until_it_is_made_again(make_panel, run
     assert rulings() == {"task-0": (False, ["No cube"]), "task-1": (True, []), "unhashed": (False, ["No cube"])}
     add_entry(runs, "3d", MODELS[0], "task-0", {"index.html": b"made again"})
     assert rulings()["task-0"] == (True, [])
+
+
+def test_approve_all_names_damage_reports_progress_and_does_the_rest(runs, monkeypatch):
+    monkeypatch.setattr("voting.catalog._BATCH", 2)
+    add_entries(runs, models=1, tasks=6)
+    add_entry(runs, "3d", MODELS[0], "task-6", {"index.html": scene()}, begun=True, started_at="2026-01-01T00:00:00Z")
+    store, steps = RunStore(runs), []
+    cut, lost, discarded = (store.folder("3d", MODELS[0], f"task-{number}") for number in (0, 3, 6))
+    (cut / "attempt.json").write_text("{")
+    (lost / "attempt.json").unlink()
+    shutil.copytree(discarded, runs.parent / "copy")
+    store.discard("3d", MODELS[0], "task-6", "A fault of ours")
+    shutil.copytree(runs.parent / "copy", discarded)
+    with open_panel(runs) as panel:
+        approved = panel.review.approve_all(progress=lambda *step: steps.append(step)).approved
+        assert [entry.task for entry in approved] == ["task-1", "task-2", "task-4", "task-5"]
+        assert [re.search(r"task-\d", problem)[0] for problem in panel.catalog.problems] == [
+            "task-0",
+            "task-3",
+            "task-6",
+        ]
+    assert steps == [(done, 4) for done in range(1, 5)]

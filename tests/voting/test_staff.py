@@ -17,6 +17,7 @@ from tests.support.panel import (
     mark_checks,
     new_voter,
     open_panel,
+    report,
     scene,
     serving,
 )
@@ -71,11 +72,10 @@ def state(site, entry):
     return site.panel.review.standing(site.panel.catalog.get(entry)).state
 
 
-def report(panel):
+def new_report(panel):
     """A new voter reports side A of their first comparison. Returns that entry."""
     comparison = panel.sessions.current(voter := new_voter(panel), begin=True)
-    panel.database.clock.advance(60)
-    panel.sessions.report(voter, comparison.id, "a", "It is black")
+    report(panel, voter, comparison, "a", "It is black")
     return entries_of(panel, comparison.id)[0]
 
 
@@ -106,7 +106,7 @@ def test_an_approval_settles_no_report_that_its_page_did_not_show_and_undo_bring
     add_entries(runs, models=2, tasks=1)
     site.panel.review.approve_all()
     before = {entry: staff.get(f"/staff/review?entry={entry}") for entry in site.panel.catalog.entries}
-    entry = report(site.panel)
+    entry = new_report(site.panel)
     assert "a voter reported it" in send(staff, before[entry.id], "/staff/review", verdict="approve").json()["message"]
 
     after = follow(staff, send(staff, staff.get("/staff/review"), "/staff/review", verdict="reject", reason="<Black>"))
@@ -235,7 +235,12 @@ def test_raters_who_did_little_but_report_come_first(site, runs, staff):
     new_voter(panel, name="Idle")
     voter = new_voter(panel, name="Reporter")
     for _ in range(3):
-        comparison = panel.sessions.current(voter, begin=True)
-        panel.database.clock.advance(60)
-        panel.sessions.report(voter, comparison.id, "a")
+        report(panel, voter, panel.sessions.current(voter, begin=True))
     assert re.search("Reporter.*mostly reports</span> 3<.*Idle", staff.get("/staff/raters").text, re.DOTALL)
+
+
+def test_a_damaged_prompt_is_named_and_does_not_stop_review(runs, staff):
+    add_entries(runs, models=1, tasks=1)
+    Submissions(runs).submit("vocal", ["A quick polka about the first tram of the day"])
+    next(runs.glob("submissions/vocal/received/*")).write_text("{")
+    assert re.search("is damaged.*Approve", staff.get("/staff/review").text, re.DOTALL)

@@ -67,9 +67,11 @@ async function fetchNews() {
   const html = await fetchText(`${progress.dataset.attempt}/news?${query}`);
   if (!html) return;
   const news = parse(html);
+  const state = news.querySelector("#progress");
+  // The attempt was discarded, and another has taken its place.
+  if (progress.dataset.started && progress.dataset.started !== state.dataset.started) return location.reload();
   news.querySelectorAll("[data-live]").forEach(replacePart);
   news.querySelectorAll(".step").forEach(merge);
-  const state = news.querySelector("#progress");
   Object.assign(progress.dataset, state.dataset);
   progress.replaceChildren(...state.childNodes);
 }

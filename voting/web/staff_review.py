@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel
 from starlette.responses import FileResponse, Response
 
+from paragone_base import InputError
 from task_specs import BenchmarkName
 from voting.claims import Claims
 from voting.database import iso_time
@@ -83,9 +84,13 @@ def staff_review(site: Site) -> APIRouter:
             "counts": Counter(one.state for one in everything),
             "decided": panel.review.decision(decided),
             "problems": panel.catalog.problems,
-            # Only at either end of the queue: reading them all would slow each step.
-            "prompts": 0 if shown and (entry or start) else len(waiting_prompts(panel)),
+            "prompts": 0,
         }
+        if not (shown and (entry or start)):  # Only at either end of the queue: reading them all would slow each step.
+            try:
+                values["prompts"] = len(waiting_prompts(panel))
+            except InputError as error:  # A damaged prompt must not stop the review of entries.
+                values["problems"] = [*panel.catalog.problems, str(error)]
         if shown:
             others = in_turn(everything, everything.index(shown), False)[1:]
             others = [one for one in others if one.state in states] or [shown]

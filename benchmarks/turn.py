@@ -32,7 +32,7 @@ from stirrup.tools import LocalCodeExecToolProvider
 from stirrup.utils.logging import AgentLogger
 
 async def main(url, key, turns, window):
-    client = ChatCompletionsClient("gpt-5", context_window_tokens=int(window), base_url=url, api_key=key)
+    client = ChatCompletionsClient("gpt-5.4-mini", context_window_tokens=int(window), base_url=url, api_key=key)
     quiet = AgentLogger(show_spinner=False, level=logging.ERROR)
     agent = Agent(client, "peer", max_turns=int(turns), tools=[LocalCodeExecToolProvider()], logger=quiet)
     async with agent.session(cache_on_interrupt=False) as session:

@@ -24,12 +24,28 @@ class RequestRejected(MachineError):
     """The provider will not take what we send, such as an unknown model or option. The attempt is interrupted."""
 
 
-class ContextOverflow(Exception):
-    """The conversation is too long or too large for one request."""
+class BadRequest(RequestRejected):
+    """An HTTP 400, 413 or 422. Whatever it says, the request may be too large."""
+
+
+class ContextOverflow(BadRequest):
+    """The provider says that the request is too large. `measure` is tokens, images or bytes."""
+
+    def __init__(self, message: str, measure: str = "tokens") -> None:
+        super().__init__(message)
+        self.measure = measure
+
+
+class Blocked(MachineError):
+    """The provider's moderation stopped a call. The attempt is interrupted, since such blocks often pass."""
+
+
+class BadReply(MachineError):
+    """The provider's replies cannot be used, through no act of the model. The attempt is interrupted."""
 
 
 class Refused(Exception):
-    """The model or the provider's moderation declined the task. This is final."""
+    """The model declined the task, or a music service its prompt. This is final."""
 
 
 class Paused(Exception):

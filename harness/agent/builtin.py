@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Protocol
 
 from harness.agent.caller import Caller
+from harness.agent.events import Notice, Pause, Start
 from harness.agent.journal import Journal
 from harness.agent.loop import AgentLoop
 from harness.agent.notices import notice
@@ -37,10 +38,10 @@ class BuiltInAgent:
     provider_settings: ProviderSettings
 
     def begin(self, journal: Journal) -> None:
-        journal.log("start", instructions=self.studio.instructions, tools=[asdict(spec) for spec in TOOL_SPECS])
-        journal.log("user", kind="brief", text=journal.hold.record.brief.text)
+        journal.log(Start(self.studio.instructions, [asdict(spec) for spec in TOOL_SPECS]))
+        journal.log(Notice("brief", journal.hold.record.brief.text))
         if not self.model.profile.vision:
-            journal.log("user", kind="no_vision", text=notice("no_vision"))
+            journal.log(Notice("no_vision", notice("no_vision")))
 
     def run(self, journal: Journal, supervisor: Supervisor) -> None:
         profile, scene = self.model.profile, self.studio.scene
@@ -53,6 +54,6 @@ class BuiltInAgent:
                 AgentLoop(journal, caller, tools, supervisor, profile, scene).run()
             except Exception:
                 with suppress(OSError, LeaseLost):
-                    journal.log("pause")
+                    journal.log(Pause())
                     journal.save_totals()
                 raise

@@ -1,20 +1,32 @@
 """Calls the model, within the run's budget and the attempt's clock, and records what it says."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.agent.conversation import reply_fields
+from harness.agent.conversation import Conversation
+from harness.agent.events import Event, ProviderError, Summary, TurnReply, UnusedReply
 from harness.agent.journal import Journal
 from harness.agent.notices import notice
-from harness.errors import OutOfTime, Transient
-from harness.models.protocol import Message, Model, Reply, Request, ToolResult, UserMessage
+from harness.agent.replies import bounded, why_unused
+from harness.errors import BadReply, Blocked, OutOfTime, RequestRejected, Transient
+from harness.models.protocol import Model, Reply, Request, Stop, UserMessage
+from harness.models.sizes import most_input_tokens
 from harness.retry import ProviderSettings, Retrier
 from harness.supervisor import Supervisor
 from paragone_base.text import without_secrets
 
-# Upper bounds, for the budget: no tokeniser makes more than a token of a byte.
-_TOKENS_FOR_TOOLS = 1500
-_TOKENS_FOR_IMAGE = 2500
+Purpose = Literal["turn", "summary"]
+
+
+def request_for(conversation: Conversation, task: str, purpose: Purpose) -> Request:
+    """The next request. A summary keeps the tools on offer until the model has once failed to write it."""
+    insists = purpose == "summary" and bool(conversation.unused)
+    messages = list(conversation.messages)
+    if purpose == "summary":
+        messages.append(UserMessage(notice("ask_for_summary") + (f" {notice('summary_again')}" if insists else "")))
+    turn = conversation.turns + 1
+    return Request(conversation.instructions, messages, conversation.tools, task, turn, purpose, forbid_tools=insists)
 
 
 @dataclass(frozen=True)
@@ -24,36 +36,48 @@ class Caller:
     supervisor: Supervisor
     provider: ProviderSettings
 
-    def call(self, purpose: Literal["turn", "summary"]) -> None:
-        conversation, hold = self.journal.conversation, self.journal.hold
-        turn = conversation.turns + 1
-        asked = [UserMessage(notice("ask_for_summary"))] if purpose == "summary" else []
-        messages = [*conversation.messages, *asked]
-        request = Request(conversation.instructions, messages, conversation.tools, hold.record.task, turn, purpose)
-        self.supervisor.reserve(most_usd := self.model.most_usd(_most_input_tokens(request)))
+    def call(self, purpose: Purpose, changes: Sequence[Event] = ()) -> None:
+        """`changes` apply to this request, and go on record only if it gets a reply that can be used."""
+        request = request_for(self.journal.conversation.after(changes), self.journal.hold.record.task, purpose)
+        self.supervisor.reserve(most_usd := self.model.most_usd(most_input_tokens(request)))
         cost: float | None = 0
         try:
-            reply = self._complete(request, most_usd)
+            reply = bounded(self._complete(request, most_usd))
             cost = reply.cost_usd
         except OutOfTime:
             cost = None  # The provider bills for a reply that we cut short, and does not say how much.
-            self.journal.log(
-                "provider_error", turn=turn, detail="The clock ran out during this call.", most_usd=most_usd
-            )
+            self.journal.log(ProviderError(request.turn, "The clock ran out during this call.", most_usd))
             raise
         else:
-            if not hold.record.begun:
-                hold.update(begun=True)
-            self.journal.log("reply" if purpose == "turn" else "summary", turn=turn, **reply_fields(reply))
-            self.journal.save_totals()
+            self._record(request, reply, changes)
         finally:
             self.supervisor.settle(cost)
 
+    def _record(self, request: Request, reply: Reply, changes: Sequence[Event]) -> None:
+        journal, conversation = self.journal, self.journal.conversation
+        previous = conversation.reply if conversation.turns and not self.model.profile.scripted else None
+        if not (detail := why_unused(reply, request.purpose, previous)):
+            if not journal.hold.record.begun:
+                journal.hold.update(begun=True)
+            for event in (*changes, (TurnReply if request.purpose == "turn" else Summary).of(request.turn, reply)):
+                journal.log(event)
+            journal.save_totals()
+            return
+        journal.log(UnusedReply.of(request.turn, reply, during=request.purpose, detail=without_secrets(detail)))
+        journal.save_totals()
+        match reply.stop:
+            case Stop.BLOCKED:
+                raise Blocked(detail)
+            case Stop.OTHER_MODEL:
+                raise RequestRejected(detail)
+            case Stop.UNKNOWN:
+                raise BadReply(f"No turn was used up: {detail}. Check the account, then run the same command.")
+
     def _complete(self, request: Request, most_usd: float | None) -> Reply:
         def record(error: Transient) -> None:
-            billed = {"most_usd": most_usd} if error.may_be_billed else {}
-            self.journal.log("provider_error", turn=request.turn, detail=without_secrets(str(error)), **billed)
-            if billed:  # It has used up what was reserved, so the next try needs room of its own.
+            billed = most_usd if error.may_be_billed else None
+            self.journal.log(ProviderError(request.turn, without_secrets(str(error)), billed))
+            if error.may_be_billed:  # It has used up what was reserved, so the next try needs room of its own.
                 self.journal.save_totals()
                 self.supervisor.settle(None)
                 self.supervisor.reserve(most_usd)
@@ -65,20 +89,3 @@ class Caller:
                 return retrier.call(lambda cancel: self.model.complete(request, cancel), time_left)
         finally:
             self.journal.count_as_waiting(retrier.waited)
-
-
-def _most_input_tokens(request: Request) -> int:
-    """The provider's own count up to the newest reply that has one, and a bound for the rest."""
-    tokens = 0
-    for message in reversed(request.messages):
-        if isinstance(message, Reply) and message.usage.input_tokens:
-            return tokens + message.usage.total_tokens
-        tokens += _most_tokens(message)
-    return tokens + len(request.system.encode()) + _TOKENS_FOR_TOOLS
-
-
-def _most_tokens(message: Message) -> int:
-    tokens = len(message.text.encode(errors="replace")) + 20
-    if isinstance(message, Reply):
-        return tokens + len(message.thinking) + sum(len(call.arguments) for call in message.tool_calls)
-    return tokens + _TOKENS_FOR_IMAGE if isinstance(message, ToolResult) and message.image else tokens

@@ -1,82 +1,29 @@
 """An attempt's state, as a fold over its transcript: a resumed attempt and an unbroken one run the same code."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
 
+from harness.agent import events
+from harness.agent.limits import LearntLimits, TrimDetector
 from harness.agent.notices import notice
-from harness.agent.tool_specs import TOOL_NAMES
-from harness.models.protocol import Image, Message, Reply, Stop, ToolCall, ToolResult, ToolSpec, UserMessage
+from harness.models.protocol import Image, Message, Reply, Stop, ToolResult, ToolSpec, UserMessage
+from harness.models.sizes import Size
 from harness.store.record import Status
-from harness.store.transcript import Event
-from harness.usage import Usage
 
 OPENING_KINDS = ("brief", "no_vision")
 
 
-def reply_fields(reply: Reply) -> dict[str, Any]:
-    """A reply as the transcript stores it."""
-    return {
-        "text": reply.text,
-        "thinking": reply.thinking,
-        "calls": [asdict(call) for call in reply.tool_calls],
-        "stop": reply.stop.value,
-        "usage": asdict(reply.usage),
-        "raw_usage": dict(reply.raw_usage),
-        "cost_usd": reply.cost_usd,
-        "rates": reply.rates and dict(reply.rates),
-        "host": reply.host,
-        "state": reply.state,
-    }
-
-
-def _reply(event: Event) -> Reply:
-    calls = tuple(ToolCall(**call) for call in event["calls"])
-    stop, usage = Stop(event["stop"]), Usage(**event["usage"])
-    return Reply(event["text"], event["thinking"], calls, stop, usage, event["raw_usage"], None, event["state"])
-
-
-@dataclass
-class Totals:
-    """Summaries and dropped turns were paid for, so they count here."""
-
-    usage: Usage = field(default_factory=Usage)
-    cost_usd: float | None = 0
-    maybe_billed_usd: float = 0
-    clock_seconds: float = 0
-    waiting_seconds: float = 0
-    stopped_seconds: float = 0
-    tool_calls: Counter[str] = field(default_factory=Counter)
-    first_look_turn: int | None = None
-    hosts: list[str] = field(default_factory=list)
-
-    def add(self, event: Event) -> None:
-        self.clock_seconds, self.waiting_seconds = event["clock"], event["waiting"]
-        self.stopped_seconds += event.get("stopped", 0)
-        self.maybe_billed_usd += event.get("most_usd") or 0
-        if event["type"] == "reply":
-            self.tool_calls.update(call["name"] if call["name"] in TOOL_NAMES else "unknown" for call in event["calls"])
-        if event.get("is_render") and self.first_look_turn is None:
-            self.first_look_turn = event["turn"]
-        if event.get("host") and event["host"] not in self.hosts:
-            self.hosts.append(event["host"])
-        if "usage" in event:
-            self.usage += Usage(**event["usage"])
-            cost = event["cost_usd"]
-            self.cost_usd = None if cost is None or self.cost_usd is None else self.cost_usd + cost
-
-
 class Conversation:
-    def __init__(self, load_image: Callable[[str], Image]) -> None:
+    def __init__(self, load_image: Callable[[str], Image], settings: Mapping[str, Any]) -> None:
         self._load_image = load_image
+        self.settings = settings  # The model's, as they were at the start or the last correction.
         # As the attempt began with them: a provider may tie the model's reasoning to both.
         self.instructions = ""
         self.tools: list[ToolSpec] = []
         self.messages: list[Message] = []
-        self.totals = Totals()
         self.turns = 0
-        self.last_time: str | None = None
         self.ending: tuple[Status, str] | None = None
         # The newest reply, and how far its calls have got.
         self.reply = Reply()
@@ -87,41 +34,69 @@ class Conversation:
         # Notices sent since the newest reply, and those still to be sent.
         self.told: set[str] = set()
         self.owed: set[str] = set()
-        self.images_refused = False
+        # The size of the conversation, and what the server takes.
+        self.limits = LearntLimits()
+        self.trimming = TrimDetector()
+        self.opening_tokens = 0
         self.context_tokens = 0
-        self.failed_summaries = 0
+        self.images_refused = False
         self.overflowed = False
-        # Overflows that took back every turn since the last summary. Any other ends in a summary, which keeps a turn.
+        # Since the last summary or restart: overflows that took back every turn.
         self.fruitless_overflows = 0
+        # Since the last reply that was used. Only the first starts again at a restart.
+        self.unused: list[str] = []
+        self.declined_summaries = 0
+        self.blocks: list[str] = []
         self._opening = 0
         self._turn_starts: list[int] = []
 
-    def apply(self, event: Event) -> None:
-        self.totals.add(event)
-        self.last_time = event["time"]
-        match event["type"]:
-            case "start":
-                self.instructions = event["instructions"]
-                self.tools = [ToolSpec(**spec) for spec in event["tools"]]
-            case "user":
-                self._add_notice(event["kind"], event["text"])
-            case "reply":
-                self._add_reply(_reply(event))
-            case "tool_start":
-                self.started.add(event["call"])
-            case "tool_result":
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.Start():
+                self.instructions, self.tools = event.instructions, [ToolSpec(**spec) for spec in event.tools]
+            case events.Notice():
+                self._add_notice(event.kind, event.text)
+            case events.TurnReply():
+                self._add_reply(event.as_reply())
+            case events.ToolStart():
+                self.started.add(event.call)
+            case events.ToolEnd():
                 self._add_result(event)
-            case "summary":
-                self._summarise("" if event["stop"] == Stop.REFUSAL else event["text"])
-            case "overflow":
+            # Format 1 stored summaries that were not used under this type too.
+            case events.Summary() if event.text.strip() and event.stop != Stop.REFUSAL:
+                self._summarise(event.as_reply())
+            case events.UnusedReply():
+                self.unused.append(event.detail)
+                if event.during == "summary" and (event.calls or event.stop == Stop.REFUSAL):
+                    self.declined_summaries += 1
+            case events.Block():
+                self.blocks.append(event.detail)
+            case events.Overflow():
                 self._drop_newest_turn()
-            case "images_refused":
+            case events.Limit():
+                self.limits.add(event)
+                self.overflowed |= self.trimming.has_trimmed
+                self.trimming = TrimDetector()
+            case events.ImagesRefused():
                 self._take_back_images()
-            case "restart":
+            case events.Correction():
+                self._correct(event.settings)
+            case events.Restart():
                 self.owed |= {"restart"} - self.told
                 self.cut_off |= bool(self.started - self.results.keys())
-            case "end":
-                self.ending = Status(event["status"]), event["detail"]
+                # Another server, with another tokeniser, may answer from here on.
+                self.unused, self.fruitless_overflows, self.trimming = [], 0, TrimDetector()
+            case events.End():
+                self.ending = Status(event.status), event.detail
+
+    def after(self, changes: Iterable[events.Event]) -> Self:
+        """A copy with `changes` applied, to try them out before they go on record."""
+        trial = copy(self)
+        vars(trial).update({name: copy(value) for name, value in vars(self).items()})
+        trial.limits = LearntLimits()
+        for event in changes:
+            trial.apply(event)
+        return trial
 
     @property
     def unanswered(self) -> list[int]:
@@ -146,7 +121,14 @@ class Conversation:
         if kind in OPENING_KINDS:
             self._opening = len(self.messages)
 
+    def _note_accepted(self, reply: Reply) -> None:
+        self.limits.accepted = self.limits.accepted.largest(Size.of(self.messages, reply.usage.input_tokens))
+        self.opening_tokens = self.opening_tokens or reply.usage.input_tokens
+        self.unused, self.blocks, self.declined_summaries = [], [], 0
+
     def _add_reply(self, reply: Reply) -> None:
+        self._note_accepted(reply)
+        self.trimming.add_reply(reply)
         self._turn_starts.append(len(self.messages))
         self.messages.append(reply)
         self.turns += 1
@@ -154,11 +136,13 @@ class Conversation:
         self.context_tokens = reply.usage.total_tokens
         self.overflowed = self.cut_off = False
 
-    def _add_result(self, event: Event) -> None:
-        call = self.reply.tool_calls[event["call"]]
-        image = self._image(event["image"]) if "image" in event else None
-        self.results[event["call"]] = ToolResult(call.id, call.name, event["text"], event["is_error"], image)
-        self.finish_reason = event.get("finish_reason", self.finish_reason)
+    def _add_result(self, event: events.ToolEnd) -> None:
+        call = self.reply.tool_calls[event.call]
+        image = self._image(event.image) if event.image else None
+        self.results[event.call] = ToolResult(call.id, call.name, event.text, event.is_error, image)
+        self.trimming.add_text(event.text)
+        if event.finish_reason is not None:
+            self.finish_reason = event.finish_reason
         if not self.unanswered:
             self.messages.extend(result for _, result in sorted(self.results.items()))
 
@@ -167,22 +151,42 @@ class Conversation:
         return next((image for image in self.images if image.name == name), None) or self._load_image(name)
 
     def _take_back_images(self) -> None:
-        self.images_refused = True
+        self.images_refused, self.trimming = True, TrimDetector()
         for index, message in enumerate(self.messages):
             if isinstance(message, ToolResult) and message.image:
                 self.messages[index] = replace(message, text=notice("no_vision"), is_error=True, image=None)
 
-    def _summarise(self, text: str) -> None:
-        if not text.strip():
-            self.failed_summaries += 1
-            return
-        self.messages[self._opening :] = [UserMessage(notice("summary", summary=text))]
-        self._turn_starts, self.told = [], set()
-        self.context_tokens = self.failed_summaries = self.fruitless_overflows = 0
+    def _summarise(self, summary: Reply) -> None:
+        self._note_accepted(summary)
+        self.messages[self._opening :] = [UserMessage(notice("summary", summary=summary.text))]
+        self._turn_starts, self.told, self.trimming = [], set(), TrimDetector()
+        self.context_tokens = self.fruitless_overflows = 0
 
     def _drop_newest_turn(self) -> None:
         del self.messages[self._turn_starts.pop() :]
         self.turns -= 1
         self.owed |= {"dropped"} | (self.told & {"restart"})
-        self.told, self.overflowed = set(), True
-        self.fruitless_overflows += not self._turn_starts
+        self.told, self.overflowed, self.trimming = set(), True, TrimDetector()
+        if not self._turn_starts:
+            self.fruitless_overflows += 1
+
+    def _correct(self, settings: Mapping[str, Any]) -> None:
+        if settings.get("model") != self.settings.get("model"):
+            self.messages, self.images_refused = _portable(self.messages), False
+        self.settings, self.limits = settings, LearntLimits()
+
+
+def _portable(messages: Iterable[Message]) -> list[Message]:
+    """The messages without one API's signatures and call ids, which another would refuse."""
+    portable: list[Message] = []
+    waiting: list[str] = []
+    for place, message in enumerate(messages):
+        if isinstance(message, Reply):
+            # Nine letters and digits, as Mistral demands.
+            calls = [replace(call, id=f"c{place:05}{index:03}") for index, call in enumerate(message.tool_calls)]
+            waiting = [call.id for call in calls]
+            message = replace(message, tool_calls=tuple(calls), state=None)
+        elif isinstance(message, ToolResult):
+            message = replace(message, call_id=waiting.pop(0))
+        portable.append(message)
+    return portable

@@ -9,6 +9,7 @@ from typing import Any
 
 from asset_library import assets_used
 from harness.agent.builtin import Agent
+from harness.agent.events import ProviderError, Restart
 from harness.agent.journal import Journal
 from harness.agent.loop import NO_VISION_DEVIATION
 from harness.agent.studio import Studio
@@ -64,6 +65,8 @@ class SceneEntrant:
 
     def require_key(self) -> None:
         self.model.require_key()
+        for note in self.model.profile.notes:
+            self.studio.progress(f"{self.name}: {note}")
 
     def plan(self, suite: Suite, task: Task) -> Attempt:
         profile = self.model.profile
@@ -107,10 +110,10 @@ class SceneEntrant:
             self.studio.checker.rule(hold, self.store, hold.lost)
 
     def _open(self, journal: Journal) -> None:
-        hold, conversation = journal.hold, journal.conversation
-        if conversation.last_time:
-            stopped = datetime.now(UTC) - datetime.fromisoformat(conversation.last_time)
-            journal.log("restart", stopped=max(0, round(stopped.total_seconds(), 3)))
+        hold = journal.hold
+        if journal.last_time:
+            stopped = datetime.now(UTC) - datetime.fromisoformat(journal.last_time)
+            journal.log(Restart(stopped=max(0, round(stopped.total_seconds(), 3))))
         else:
             with hold.replacing(WORKSPACE) as workspace:
                 (workspace / OUTPUT).mkdir()
@@ -121,11 +124,11 @@ class SceneEntrant:
 
     def _record_lost_calls(self, journal: Journal) -> None:
         """Add what only the ledger has: a call under way at a kill, or one from before a fresh start."""
-        totals = journal.conversation.totals
+        totals = journal.totals
         lost_usd = Ledger.read(journal.hold.folder).most_usd - (totals.cost_usd or 0) - totals.maybe_billed_usd
         if totals.cost_usd is not None and lost_usd > ROUNDING_USD:
             detail = "A call of an earlier run brought no reply, and may have been billed."
-            journal.log("provider_error", turn=journal.conversation.turns + 1, detail=detail, most_usd=lost_usd)
+            journal.log(ProviderError(journal.conversation.turns + 1, detail, lost_usd))
             journal.save_totals()
 
     def _hand_in(self, journal: Journal) -> None:

@@ -1,26 +1,28 @@
 """Writes an attempt's transcript, and keeps its conversation, clock and record in step with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from harness.agent.conversation import Conversation
+from harness.agent.events import Event, Pause, parse
 from harness.agent.images import stored_image
 from harness.agent.settings import SceneSettings
+from harness.agent.totals import Totals
 from harness.clock import running_seconds, suspended_seconds
 from harness.store import Hold
 
 
 class Journal:
     def __init__(self, hold: Hold, scene: SceneSettings) -> None:
-        self.hold = hold
-        self.conversation = Conversation(lambda name: stored_image(hold.folder, name))
-        for event in hold.events():
-            self.conversation.apply(event)
-        self.scene = scene
+        self.hold, self.scene = hold, scene
+        self.conversation = Conversation(lambda name: stored_image(hold.folder, name), hold.record.model_settings)
+        self.totals = Totals()
+        self.last_time: str | None = None
+        for line in hold.events():
+            self._apply(parse(line), line)
         self._suspended = suspended_seconds()
-        self._clock = self.conversation.totals.clock_seconds
-        self._waiting = self.conversation.totals.waiting_seconds
+        self._clock, self._waiting = self.totals.clock_seconds, self.totals.waiting_seconds
 
     @property
     def time_left(self) -> float:
@@ -40,12 +42,23 @@ class Journal:
         self._clock -= 0 if self.scene.clock_counts_waiting else seconds
         self._waiting += seconds
 
-    def log(self, kind: str, /, **fields: Any) -> None:
+    def log(self, event: Event) -> None:
         before, self._suspended = self._suspended, suspended_seconds()
         if self._suspended > before:
-            self.log("pause", stopped=round(self._suspended - before, 3))
-        event = self.hold.log(kind, clock=round(self._clock, 3), waiting=round(self._waiting, 3), **fields)
-        self.conversation.apply(event)
+            self.log(Pause(stopped=round(self._suspended - before, 3)))
+        times = {"clock": round(self._clock, 3), "waiting": round(self._waiting, 3)}
+        self._apply(event, self.hold.log(event.type, **times, **event.as_json()))
 
     def save_totals(self, **changes: Any) -> None:
-        self.hold.update(turns=self.conversation.turns, **vars(self.conversation.totals), **changes)
+        self.hold.update(turns=self.conversation.turns, **vars(self.totals), **changes)
+
+    def add_deviation(self, text: str) -> None:
+        if text not in self.hold.record.deviations:
+            self.hold.update(deviations=[*self.hold.record.deviations, text])
+
+    def _apply(self, event: Event | None, line: Mapping[str, Any]) -> None:
+        self.last_time = line["time"]
+        self.totals.clock_seconds, self.totals.waiting_seconds = line["clock"], line["waiting"]
+        if event:
+            self.totals.add(event)
+            self.conversation.apply(event)

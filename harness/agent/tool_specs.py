@@ -10,6 +10,9 @@ _TOOLS = {
     "finish": ("Hand in /workspace/output as the entry, and end the work.", "reason", "What you built, in brief."),
 }
 
+LONGEST_TEXT = 2_000_000  # Characters: more than the largest output cap can hold.
+LEFT_OUT = "… [the rest is left out]"
+
 TOOL_NAMES = tuple(_TOOLS)
 TOOL_SPECS = tuple(
     ToolSpec(
@@ -33,6 +36,8 @@ class BadCall(Exception):
 def argument_of(call: ToolCall) -> str:
     if call.name not in _TOOLS:
         raise BadCall(f"Unknown tool {call.name[:80]!r}. The tools are {', '.join(_TOOLS)}.")
+    if call.arguments.endswith(LEFT_OUT):
+        raise BadCall(f"Not run: the arguments are over {LONGEST_TEXT:,} characters long. Write large files in parts.")
     parameter = _TOOLS[call.name][1]
     try:
         arguments = json.loads(call.arguments or "{}")

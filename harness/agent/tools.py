@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from harness.agent.events import Restart, ToolEnd, ToolStart
 from harness.agent.images import MAX_FILE_BYTES, keep_image
 from harness.agent.journal import Journal
 from harness.agent.notices import NOTICES, notice
@@ -17,7 +18,7 @@ from sandboxes.protocol import CommandResult, Outcome, SandboxLost, UnreadableFi
 
 _MOST_LOSSES_IN_A_ROW = 3
 
-Result = dict[str, Any]  # The fields of a tool_result event.
+Result = dict[str, Any]  # The fields of a ToolEnd.
 
 
 def _error(text: str) -> Result:
@@ -49,13 +50,13 @@ class Tools:
         except BadCall as error:
             result = _error(str(error))
         except SandboxLost:
-            self.journal.log("restart")
+            self.journal.log(Restart())
             if self.workbench.losses_in_a_row >= _MOST_LOSSES_IN_A_ROW:
                 raise  # The machine is at fault, and must not use up the model's turns.
             return
         if index in self.journal.conversation.started:
             self.workbench.flush()  # Before the result is on record, and off the clock: a busy disk can take long.
-        self.journal.log("tool_result", turn=self.journal.conversation.turns, call=index, **result)
+        self.journal.log(ToolEnd(self.journal.conversation.turns, index, **result))
 
     def _result(self, index: int) -> Result:
         conversation = self.journal.conversation
@@ -71,7 +72,7 @@ class Tools:
 
     def _code_exec(self, index: int, script: str) -> Result:
         timeout = min(self.scene.command_seconds, self.journal.time_left)
-        self.journal.log("tool_start", turn=self.journal.conversation.turns, call=index)
+        self.journal.log(ToolStart(self.journal.conversation.turns, index))
         result = self.workbench.run(script, timeout, self.journal.hold.lost)
         return {
             "text": describe(result, timeout),
@@ -85,7 +86,8 @@ class Tools:
         if not self.profile.vision or self.journal.conversation.images_refused:
             return _error(notice("no_vision"))
         held = self.journal.conversation.images
-        if len(held) >= self.profile.max_images or sum(len(i.data) for i in held) >= self.profile.max_image_bytes:
+        most = self.journal.conversation.limits.most("images", self.profile.max_images)
+        if len(held) >= most or sum(len(i.data) for i in held) >= self.profile.max_image_bytes:
             return _error(notice("too_many_images"))
         try:
             name = keep_image(self.journal.hold, self.workbench.read_file(path, MAX_FILE_BYTES))

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.models import wire
 from harness.models.client import Client
+from harness.models.discovery import published_limits
 from harness.models.failures import Failure
 from harness.models.protocol import Message, Reply, Request, Stop, ToolCall, UserMessage
 from harness.models.wire import Events, Json, count
@@ -19,7 +20,9 @@ _STOPS = {
     "stop_sequence": Stop.COMPLETE,
     "max_tokens": Stop.TOKEN_LIMIT,
     "model_context_window_exceeded": Stop.TOKEN_LIMIT,
-    "refusal": Stop.REFUSAL,
+    "pause_turn": Stop.INCOMPLETE,
+    "schema_enforcement_failed": Stop.INCOMPLETE,
+    "refusal": Stop.BLOCKED,  # Anthropic's classifiers give this. A model that declines ends its turn as usual.
 }
 _STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
 
@@ -29,7 +32,14 @@ class AnthropicMessages(Client):
     key_variable = "ANTHROPIC_API_KEY"
     url_variable = "ANTHROPIC_BASE_URL"
     default_url = "https://api.anthropic.com"
-    default_max_output = 32_000
+    needs_cap = is_claude = True
+
+    def discover(self) -> dict[str, Any]:
+        if self.limits.listed and not (self.limits.is_retired and self.base_url):
+            return {}
+        url = f"{(self.base_url or self.default_url).removesuffix('/v1')}/v1/models/{self.model_id}"
+        headers = {**self.entry.sent_headers(), "x-api-key": self.key, "anthropic-version": "2023-06-01"}
+        return published_limits(url, self.model_id, headers)
 
     def stream(self, request: Request) -> Events:
         import anthropic
@@ -48,11 +58,12 @@ class AnthropicMessages(Client):
         blocks: dict[int, Json] = {}
         deltas: dict[tuple[int, str], list[str]] = defaultdict(list)
         usage: Json = {}
-        stop_reason = None
+        stop_reason = model = None
         for event in events:
             match event["type"]:
                 case "message_start":
                     usage |= event["message"].get("usage") or {}
+                    model = event["message"].get("model")
                 case "content_block_start":
                     blocks[event["index"]] = event["content_block"]
                 case "content_block_delta":
@@ -70,7 +81,9 @@ class AnthropicMessages(Client):
             text="".join(block["text"] for block in blocks.values() if block["type"] == "text"),
             thinking="\n\n".join(block["thinking"] for block in blocks.values() if block.get("thinking")),
             tool_calls=calls,
-            stop=_STOPS.get(stop_reason, Stop.INCOMPLETE),
+            stop=_STOPS.get(stop_reason, Stop.UNKNOWN),
+            stop_detail=stop_reason,
+            model=model,
             usage=_usage(usage),
             raw_usage=usage,
             state=list(blocks.values()),
@@ -91,7 +104,7 @@ class AnthropicMessages(Client):
     def _fields(self, request: Request) -> Json:
         # One mark follows the end of the conversation. The other keeps the instructions cached past a summary.
         mark = self.cache_control()
-        fields: Json = {"model": self.model_id, "max_tokens": self.max_output_tokens, "stream": True, **mark}
+        fields: Json = {"model": self.model_id, "max_tokens": request.max_output_tokens, "stream": True, **mark}
         if request.system:
             fields["system"] = [{"type": "text", "text": request.system, **mark}]
         fields |= self.entry.options
@@ -100,7 +113,7 @@ class AnthropicMessages(Client):
                 {"name": tool.name, "description": tool.description, "input_schema": dict(tool.parameters)}
                 for tool in request.tools
             ]
-            if request.purpose == "summary":
+            if request.forbid_tools:
                 fields["tool_choice"] = {"type": "none"}
         return fields
 

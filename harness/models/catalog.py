@@ -1,6 +1,7 @@
 """What is published about a model: limits from litellm's bundled list, prices from genai-prices. Both work offline."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,17 @@ from genai_prices.types import ModelInfo, TieredPrices
 from harness.models.price import Price, Tier
 
 _OWN_APIS = ("openai", "anthropic")
+_MAKERS = (*_OWN_APIS, "gemini", "deepseek", "mistral", "xai", "zai", "moonshot", "minimax", "dashscope")
+# Where litellm's name for a provider is not that of genai-prices.
+_LITELLM_NAMES = {
+    "aws": "bedrock",
+    "fireworks": "fireworks_ai",
+    "google": "gemini",
+    "moonshotai": "moonshot",
+    "together": "together_ai",
+    "x-ai": "xai",
+    "zhipuai": "zai",
+}
 _PRICED_OPTIONS = ("service_tier", "speed", "inference_geo")
 _STANDARD = (None, "auto", "default", "global", "standard", "standard_only")
 
@@ -24,11 +36,19 @@ _STANDARD = (None, "auto", "default", "global", "standard", "standard_only")
 class Limits:
     """The defaults are those of a model that no list knows."""
 
-    context_window: int = 128_000
+    context_window: int | None = None
     max_output_tokens: int | None = None
     vision: bool = True
     reasoning: bool = True
     listed: bool = False
+    default_reasoning: str | None = None
+    reasoning_contexts: tuple[str, ...] = ()
+    retired_on: str | None = None  # An ISO date, which may lie ahead.
+    successor: str | None = None
+
+    @property
+    def is_retired(self) -> bool:
+        return self.retired_on is not None and self.retired_on <= datetime.now(UTC).date().isoformat()
 
 
 @cache
@@ -46,12 +66,47 @@ def _limits() -> dict[tuple[str, str], Limits]:
                 vision=bool(facts.get("supports_vision", owner in _OWN_APIS)),
                 reasoning=bool(facts.get("supports_reasoning")),
                 listed=True,
+                default_reasoning=_default_reasoning(facts),
+                reasoning_contexts=tuple(facts.get("reasoning_contexts") or ()),
+                retired_on=facts.get("deprecation_date"),
+                successor=facts.get("successor_model"),
             )
     return found
 
 
-def limits(owner: str, model_id: str) -> Limits:
-    return _limits().get((owner, model_id), Limits())
+def _default_reasoning(facts: Mapping[str, Any]) -> str | None:
+    if effort := facts.get("default_reasoning_effort"):
+        return f"effort={effort}"
+    if facts.get("thinking_always_on") or facts.get("thinking_on_by_default"):
+        return "thinking=on"
+    return (
+        "thinking=off" if facts["litellm_provider"] == "anthropic" and facts.get("supports_legacy_thinking") else None
+    )
+
+
+def limits(owner: str, model_id: str, base_url: str | None = None) -> Limits:
+    """The host's own entry, else the window in the price list, else the limits of the model at its maker."""
+    for host in (_host_at(base_url), owner):
+        if found := _limits().get((host, model_id)):
+            return found
+    priced = _priced_model(owner, model_id, base_url)
+    at_maker = (_limits().get((maker, model_id.rpartition("/")[2].lower())) for maker in _MAKERS)
+    made = next(filter(None, at_maker), Limits())
+    window = (priced and priced.context_window) or made.context_window
+    return Limits(window, made.max_output_tokens)
+
+
+def _host_at(base_url: str | None) -> str:
+    hosts = (host.id for host in get_snapshot().providers if base_url and re.match(host.api_pattern, base_url))
+    host = next(hosts, "")
+    return _LITELLM_NAMES.get(host, host)
+
+
+def canonical_id(model_id: str) -> str | None:
+    """The price list's own name for a model, which its aliases and snapshots share."""
+    with suppress(LookupError):
+        return get_snapshot().find_provider_model(model_id, None, None, None)[1].id
+    return None
 
 
 def model_ids(owner: str) -> list[str]:

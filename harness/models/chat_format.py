@@ -1,8 +1,13 @@
 """The Chat Completions form of a conversation, which litellm speaks too. A reply's state is its assistant message."""
 
+import json
+import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import groupby
 from typing import Any, TypeVar
 
+from harness.errors import BadRequest
 from harness.models import wire
 from harness.models.client import Client
 from harness.models.failures import Failure
@@ -12,13 +17,63 @@ from harness.usage import Usage
 
 T = TypeVar("T")
 
+# In lower case, in the words of the compatible servers and of the APIs behind litellm.
 _STOPS = {
-    **dict.fromkeys(("stop", "stop_sequence", "eos", "eos_token", "end_turn"), Stop.COMPLETE),
+    **dict.fromkeys(("stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete"), Stop.COMPLETE),
     **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), Stop.COMPLETE),
-    **dict.fromkeys(("length", "model_length", "max_tokens"), Stop.TOKEN_LIMIT),
-    "content_filter": Stop.REFUSAL,
+    **dict.fromkeys(("length", "model_length", "max_tokens", "model_context_window_exceeded"), Stop.TOKEN_LIMIT),
+    **dict.fromkeys(("malformed_function_call", "too_many_tool_calls", "unexpected_tool_call"), Stop.INCOMPLETE),
+    **dict.fromkeys(("malformed_tool_use", "pause_turn", "recitation", "language"), Stop.INCOMPLETE),
+    **dict.fromkeys(
+        ("content_filter", "content_filtered", "refusal", "sensitive", "guardrail_intervened"), Stop.BLOCKED
+    ),
+    **dict.fromkeys(("safety", "image_safety", "blocklist", "prohibited_content", "spii"), Stop.BLOCKED),
 }
-_SERVER_FAULTS = ("error", "abort", "insufficient_system_resource", "network_error")
+_SERVER_FAULTS = ("error", "abort", "insufficient_system_resource", "network_error", "malformed_response")
+_MISTRAL = re.compile("stral|mixtral|pixtral", re.IGNORECASE)
+_ABOUT_ROLES = re.compile("after role|roles must alternate", re.IGNORECASE)
+_BRIDGE = {"role": "assistant", "content": "(continued)"}
+
+
+class ChatClient(Client):
+    """What the clients that speak Chat Completions share."""
+
+    @cached_property
+    def alternates_roles(self) -> bool:
+        """Mistral's format, wherever it is served, takes a user message only after one from the assistant."""
+        return bool(_MISTRAL.search(self.model_id))
+
+    def adapt(self, refusal: BadRequest) -> bool:
+        if self.alternates_roles or not _ABOUT_ROLES.search(str(refusal)):
+            return False
+        self.alternates_roles = True
+        return True
+
+    def messages(self, request: Request) -> list[Json]:
+        """The conversation, without the instructions."""
+        messages = list(in_order(request.messages, self._forms.__getitem__))
+        return list(_alternating(messages)) if self.alternates_roles else messages
+
+    @cached_property
+    def _forms(self) -> wire.Forms[list[Json]]:
+        # By way of our own encoding, which mends the text that the APIs refuse.
+        return wire.Forms(lambda message: json.loads(wire.encoded(chat_messages(self, message))))
+
+
+def _alternating(messages: list[Json]) -> Iterator[Json]:
+    """Join user messages that follow each other, and put a word from the assistant between a tool's and a user's."""
+    before = None
+    for role, group in groupby(messages, lambda message: message["role"]):
+        if role != "user":
+            yield from group
+        else:
+            if before == "tool":
+                yield _BRIDGE
+            contents = [message["content"] for message in group]
+            parts = [[{"type": "text", "text": part}] if isinstance(part, str) else part for part in contents]
+            joined = contents[0] if len(contents) == 1 else [part for some in parts for part in some]
+            yield {"role": "user", "content": joined}
+        before = role
 
 
 def chat_messages(client: Client, message: Message) -> list[Json]:
@@ -26,7 +81,9 @@ def chat_messages(client: Client, message: Message) -> list[Json]:
     if isinstance(message, UserMessage):
         return [{"role": "user", "content": message.text}]
     if isinstance(message, Reply):
-        return [_assistant_message(message)]
+        # DeepSeek wants the field on every reply, even if it was empty.
+        wanted = {"reasoning_content": message.thinking} if "deepseek" in client.model_id.lower() else {}
+        return [wanted | _assistant_message(message)]
     text, image = client.shown(message)
     messages: list[Json] = [{"role": "tool", "tool_call_id": message.call_id, "content": text}]
     if image:
@@ -57,32 +114,42 @@ def tool_fields(request: Request) -> Json:
         }
         for tool in request.tools
     ]
-    choice = {"tool_choice": "none"} if request.purpose == "summary" else {}
-    return {"tools": tools, **choice} if tools else {}
+    return {"tools": tools} if tools else {}  # Never tool_choice: Bedrock and Z.AI refuse "none".
 
 
-def chat_reply(message: Json, finish_reason: str | None, usage: Json, request: Request) -> Reply:
+def chat_reply(message: Json, finish_reason: str | None, usage: Json, model: str | None, request: Request) -> Reply:
     if not finish_reason:
         raise Failure(wire.ENDED_EARLY)
-    if finish_reason in _SERVER_FAULTS:
+    if finish_reason.lower() in _SERVER_FAULTS:
         raise Failure(f"the server ended the reply with {finish_reason!r}")
     calls = message.get("tool_calls") or []
     for place, call in enumerate(calls):
         # Some servers give no id, or the same one to every call.
         if not call.get("id") or any(call["id"] == earlier["id"] for earlier in calls[:place]):
             call["id"] = f"call_{request.turn}_{place}"
+    text, thinking = content_texts(message.get("content"))
     return Reply(
-        text=message.get("content") or message.get("refusal") or "",
-        thinking=message.get("reasoning_content") or message.get("reasoning") or "",
+        text=text or message.get("refusal") or "",
+        thinking=thinking or message.get("reasoning_content") or message.get("reasoning") or "",
         tool_calls=tuple(
             ToolCall(call["id"], call["function"].get("name") or "", call["function"].get("arguments") or "")
             for call in calls
         ),
-        stop=Stop.REFUSAL if message.get("refusal") else _STOPS.get(finish_reason.lower(), Stop.INCOMPLETE),
+        stop=Stop.REFUSAL if message.get("refusal") else _STOPS.get(finish_reason.lower(), Stop.UNKNOWN),
+        stop_detail=finish_reason,
+        model=model,
         usage=_usage(usage),
         raw_usage=usage,
         state=message,
     )
+
+
+def content_texts(content: str | list[Json] | None) -> tuple[str, str]:
+    """The text and the thinking. Mistral gives both in `content`, as a list of typed parts."""
+    if not isinstance(content, list):
+        return content or "", ""
+    thoughts = (content_texts(part["thinking"])[0] for part in content if part["type"] == "thinking")
+    return "".join(part["text"] for part in content if part["type"] == "text"), "".join(thoughts)
 
 
 def _usage(raw: Json) -> Usage:
@@ -106,7 +173,7 @@ def _assistant_message(reply: Reply) -> Json:
             {**state, "id": call.id, "type": "function", "function": state.get("function", {}) | _function(call)}
             for state, call in zip(stored, reply.tool_calls, strict=True)
         ]
-    elif not (message["content"] or "").strip():
+    elif not reply.text.strip() or not message["content"]:
         message["content"] = wire.EMPTY_REPLY
     return message
 

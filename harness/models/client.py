@@ -7,24 +7,31 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from importlib import import_module
-from threading import Event
+from threading import Event, Lock
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
-from harness.errors import AccountError, OutOfTime, Transient
+from harness.errors import AccountError, BadRequest, OutOfTime, RequestRejected, Transient
 from harness.models import catalog
 from harness.models.entry import ModelEntry, server_url
 from harness.models.failures import Failure, classified
+from harness.models.names import same_model
 from harness.models.price import Price
-from harness.models.protocol import Image, ModelProfile, Reply, Request, ToolResult
-from harness.models.wire import Events, Json, estimated_usage
+from harness.models.protocol import Image, ModelProfile, Reply, Request, Stop, ToolResult
+from harness.models.sizes import estimated_usage, likely_input_tokens
+from harness.models.wire import Events, Json, reasoning_setting
 from paragone_base import InputError
 from paragone_base.errors import nearest
 from paragone_base.text import one_line, without_secrets
 
 _LONGEST_MESSAGE = 400
 _MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
+_ABOUT_THE_CAP = re.compile(r"max_?(completion_?|output_?|new_?)?tokens|(in|for) the completion", re.IGNORECASE)
+_LARGEST_CAP = 128_000  # Asked for where the model's own cap is unknown.
+_SMALLEST_CAP = 1024
+_HOUR_CACHE: Json = {"type": "ephemeral", "ttl": "1h"}
 
 
 class Client(ABC):
@@ -35,33 +42,47 @@ class Client(ABC):
     key_variable: str
     url_variable: ClassVar[str] = ""
     default_url: ClassVar[str] = ""
-    default_max_output: ClassVar[int | None] = None
+    needs_cap: ClassVar[bool] = False  # Whether the API refuses a request with no output cap.
 
     def __init__(self, model_id: str, entry: ModelEntry, base_url: str | None = None) -> None:
         self.model_id, self.entry = model_id, entry
         self.base_url = base_url or entry.base_url or self._url_from_environment()
         self.key_variable = entry.api_key_env or self.key_variable
-        self.limits = catalog.limits(self.owner, self.listed_id)
-        self.max_output_tokens = entry.max_output_tokens
-        if self.default_max_output and not self.max_output_tokens:
-            self.max_output_tokens = self.limits.max_output_tokens or self.default_max_output
-        context_window = entry.context_window or self.limits.context_window
+        self.limits = catalog.limits(self.owner, self.listed_id, self.base_url)
+        self._discovery = Lock()
+        self._has_discovered = False
+        self._wrong_model: str | None = None
+        self._learnt_cap: int | None = None
+        self.profile = self._profile()
+
+    def _profile(self) -> ModelProfile:
+        entry, price = self.entry, self._price()
+        window = entry.context_window or self.limits.context_window
         vision = self.limits.vision if entry.vision is None else entry.vision
-        price = self._price()
-        self.profile = ModelProfile(
+        notes = []
+        if not window:
+            notes.append(
+                "Its context window is unknown, so each attempt learns it from its first overflow. "
+                "Set context_window in its [models] table."
+            )
+        if self.reasoning in ("effort=none (default)", "thinking=off (default)"):
+            notes.append("It does not reason unless asked to. To turn that on, set options in its [models] table.")
+        return ModelProfile(
             provider=entry.provider or (urlsplit(entry.base_url).netloc if entry.base_url else self.provider),
-            context_window=context_window,
+            context_window=window,
             vision=vision,
             settings={
-                "model": f"{self.prefix}/{model_id}",
-                "context_window": context_window,
-                "max_output_tokens": self.max_output_tokens,
+                "model": f"{self.prefix}/{self.model_id}",
+                "context_window": window,
+                "max_output_tokens": self._chosen_cap or self.limits.max_output_tokens,
                 "vision": vision,
                 **entry.model_dump(include={"options", "headers", "max_images", "max_image_bytes"}),
+                **entry.model_dump(include={"served_by"}, exclude_none=True),
             },
             price=price.model_dump(exclude_defaults=True) if price else None,
             max_images=entry.max_images,
             max_image_bytes=entry.max_image_bytes,
+            notes=notes,
         )
 
     @abstractmethod
@@ -71,6 +92,24 @@ class Client(ABC):
     @abstractmethod
     def read(self, events: Iterator[Json], request: Request) -> Reply:
         """Raises Failure if the events hold an error, or end before the reply does."""
+
+    def discover(self) -> dict[str, Any]:
+        """What the provider says of the model's limits, where the lists may not know better."""
+        return {}
+
+    def adapt(self, refusal: BadRequest) -> bool:
+        """Change the form of requests to suit a server that refused one. Returns True if that is worth a new try."""
+        return False
+
+    @property
+    def reasoning(self) -> str | None:
+        default = self.limits.default_reasoning
+        return reasoning_setting(self.entry.options) or (default and f"{default} (default)")
+
+    @property
+    def caps_by_default(self) -> bool:
+        """Whether a request with no output cap may be given a small one."""
+        return True
 
     @property
     def provider(self) -> str:
@@ -104,6 +143,24 @@ class Client(ABC):
             raise AccountError(f"{self.key_variable} holds a space or a character that no key has. Copy the key again.")
         self.entry.sent_headers()
         self.load_sdk()
+        self.require_model()
+
+    def require_model(self) -> None:
+        """Complete the limits from the provider, once, and refuse a name that no longer means its model."""
+        with self._discovery:
+            if not self._has_discovered:
+                self.limits = replace(self.limits, **self.discover())
+                self.profile, self._has_discovered = self._profile(), True
+        if self._wrong_model:
+            raise RequestRejected(self._wrong_model)
+        if self.limits.is_retired and not self.entry.served_by:
+            when = f" on {self.limits.retired_on}" if self.limits.retired_on else ""
+            successor = f", such as {self.limits.successor}" if self.limits.successor else ""
+            raise InputError(
+                f"{self.prefix}/{self.model_id} was retired{when}, so it may fail or be served by another model. "
+                f"Name a current one{successor}. To go on anyway, set served_by in its [models] table to the model "
+                f'that answers, as in served_by = "{self.listed_id}".'
+            )
 
     def load_sdk(self) -> None:
         """It takes seconds, so it is done with the check of the key, before any attempt's clock runs."""
@@ -111,6 +168,67 @@ class Client(ABC):
 
     def complete(self, request: Request, cancel: Event) -> Reply:
         self.require_key()
+        cap = self._cap_for(request)
+        while True:
+            try:
+                reply = self._send(replace(request, max_output_tokens=cap), cancel)
+            except BadRequest as refusal:
+                if self.adapt(refusal):
+                    continue
+                # A list may overstate the cap, or the server may count it as part of the window.
+                smallest = _SMALLEST_CAP if request.turn == 1 else 8 * _SMALLEST_CAP
+                if not cap or cap <= smallest or self._chosen_cap or not _ABOUT_THE_CAP.search(str(refusal)):
+                    raise
+                cap = 2 ** ((cap - 1).bit_length() - 1)  # The next lower power of two.
+                if request.turn == 1:
+                    self._learnt_cap = cap
+            else:
+                if reply.stop is Stop.TOKEN_LIMIT and not cap and self.caps_by_default:
+                    self._learnt_cap = _LARGEST_CAP  # The server's own default cut it.
+                return self._from_the_right_model(reply)
+
+    @property
+    def _chosen_cap(self) -> int | None:
+        caps = [self.entry.options.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens")]
+        return next((cap for cap in caps if isinstance(cap, int) and cap > 0), self.entry.max_output_tokens)
+
+    @property
+    def _largest_cap(self) -> int:
+        return (
+            self._chosen_cap
+            or self.limits.max_output_tokens
+            or min(_LARGEST_CAP, self.profile.context_window or _LARGEST_CAP)
+        )
+
+    def _cap_for(self, request: Request) -> int | None:
+        """The most that the model may write: the user's cap, or else its own, within the room in the window."""
+        window = self.profile.context_window
+        if self._chosen_cap or not self.caps_by_default:
+            return self.entry.max_output_tokens
+        if not (self.needs_cap or window or self.limits.max_output_tokens or self._learnt_cap):
+            return None  # A guess could take up most of an unknown window.
+        cap = min(self._largest_cap, self._learnt_cap or self._largest_cap)
+        if window and self.shares_window:
+            cap = min(cap, max(_SMALLEST_CAP, window - likely_input_tokens(request) - _SMALLEST_CAP))
+        return cap
+
+    @property
+    def shares_window(self) -> bool:
+        """Whether the server may refuse a request whose input and output cap together pass the window."""
+        return not (self.limits.listed and self.listed_id in catalog.model_ids("openai"))
+
+    def _from_the_right_model(self, reply: Reply) -> Reply:
+        accepted = filter(None, (self.listed_id, self.entry.served_by))
+        if not reply.model or any(same_model(name, reply.model) for name in accepted):
+            return reply
+        served = self._safe(reply.model)
+        self._wrong_model = (
+            f"{self.prefix}/{self.model_id} is served by {served}. Name the model that you mean, "
+            f'or accept this one with served_by = "{served}" in its [models] table.'
+        )
+        return replace(reply, stop=Stop.OTHER_MODEL, stop_detail=self._wrong_model)
+
+    def _send(self, request: Request, cancel: Event) -> Reply:
         has_begun = Event()
         try:
             with closing(self.stream(request)) as events:
@@ -124,18 +242,15 @@ class Client(ABC):
             )
         else:
             host = reply.host or host_of(self.base_url or self.default_url)
-            return self._with_cost(replace(reply, host=host), request)
+            return self._with_cost(replace(reply, host=host, reasoning=reply.reasoning or self.reasoning), request)
         if isinstance(error, Transient):
             error.may_be_billed = has_begun.is_set()
         # Raised out here so that the SDK's error, which may hold the key, is not chained to it.
         raise error
 
     def most_usd(self, input_tokens: int) -> float | None:
-        caps = [self.entry.options.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens")]
-        caps += [self.max_output_tokens, self.limits.max_output_tokens, self.profile.context_window]
-        most_output = next(cap for cap in caps if isinstance(cap, int) and cap > 0)
         price = self._price()
-        return price.most(input_tokens, most_output) if price else None
+        return price.most(input_tokens, self._largest_cap) if price else None
 
     def shown(self, result: ToolResult) -> tuple[str, Image | None]:
         """A result as this model can take it. No API takes empty text."""
@@ -149,15 +264,31 @@ class Client(ABC):
         digest = hashlib.sha256(ascii((request.task, request.system)).encode()).hexdigest()
         return {"prompt_cache_key": digest[:32]} if self.entry.prompt_caching else {}
 
+    @property
+    def is_claude(self) -> bool:
+        return "claude" in self.model_id.lower()
+
     def cache_control(self) -> Json:
         """Claude caches only what is marked, whichever way it is reached."""
-        mark = self.entry.options.get("cache_control", {"type": "ephemeral"})
-        return {"cache_control": mark} if self.entry.prompt_caching else {}
+        if not (self.entry.prompt_caching and self.is_claude):
+            return {}
+        return {"cache_control": self.entry.options.get("cache_control", self._default_cache)}
+
+    @cached_property
+    def _default_cache(self) -> Json:
+        """An hour, since one long reply or command outlasts five minutes, unless only the hour has no list price."""
+        hour, usual = (
+            catalog.list_price(self.owner, self.listed_id, self.base_url, options)
+            for options in ({"cache_control": _HOUR_CACHE}, {})
+        )
+        return _HOUR_CACHE if hour or not usual else {"type": "ephemeral"}
 
     def _price(self, **served: object) -> Price | None:
         """Looked up for each call, because some prices change with the hour."""
-        options = self.entry.options | served
-        return self.entry.price or catalog.list_price(self.owner, self.listed_id, self.base_url, options)
+        options = self.cache_control() | self.entry.options | served
+        if price := self.entry.price:
+            return price.with_hour_cache() if options.get("cache_control") is _HOUR_CACHE else price
+        return catalog.list_price(self.owner, self.listed_id, self.base_url, options)
 
     def _with_cost(self, reply: Reply, request: Request) -> Reply:
         if not reply.usage.input_tokens:

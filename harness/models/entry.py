@@ -38,6 +38,7 @@ class ModelEntry(Section):
     model: str | None = None
     base_url: Annotated[str, AfterValidator(server_url)] | None = None
     api_key_env: str | None = None
+    served_by: str | None = Field(default=None, min_length=1)
     provider: str | None = Field(default=None, min_length=1)
     options: dict[str, JsonValue] = Field(default_factory=dict)
     headers: dict[str, str] = Field(default_factory=dict)

@@ -1,4 +1,7 @@
-"""Sorts a provider's error by what should happen next. Most causes can only be told by their wording."""
+"""Sorts a provider's error by what should happen next.
+
+Wording is only a hint for size: the agent loop tries a smaller request after any BadRequest.
+"""
 
 import json
 import re
@@ -6,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.errors import AccountError, ContextOverflow, Refused, RequestRejected, Transient
+from harness.errors import AccountError, BadRequest, Blocked, ContextOverflow, RequestRejected, Transient
 from harness.retry import retry_after
 
 
@@ -25,19 +28,21 @@ _NO_CREDIT = _wording(
     "credit balance is too low",
     "reached your .{0,30}usage limits",
     "spend_limit",
+    "credits are depleted",
 )
 _RATE_LIMIT = _wording("rate[_ ]limit")
-_OVERFLOW = _wording(
-    "context_length_exceeded",
+_TOO_LARGE = _wording("(request|payload|body|entity)[_ ](is )?too[_ ]large")
+_TOO_MANY_TOKENS = _wording(
     "ContextWindowExceeded",
-    "request_too_large",
+    "context[_ ](length|window|size|limit)",
     "(prompt|input) is too long",
-    "exceeds? .{0,30}context[_ ](limit|size|window|length)",
-    "maximum (context|prompt|model) length",
+    "maximum (prompt|model) length",
     "input token count.{0,30} exceeds",
+)
+_TOO_MANY_IMAGES = _wording(
     "too (many images|much media)",
     r"at most [1-9]\d* image",
-    "maximum (number )?of .{0,12}images",
+    "(maximum|number of) .{0,24}images",
     "many-image requests",
 )
 _NO_VISION = _wording(
@@ -56,6 +61,9 @@ _MODERATION = _wording(
     "(content|misalignment)_policy_violation",
     "(bio|cyber)_policy",
     "(prompt|input) was flagged",
+    "data_inspection_failed",
+    "content exists risk",
+    "unsafe or sensitive content",
 )
 _OUR_FAULT = _wording("invalid_request_error", "invalid_prompt", "invalid_(base64_)?image", "data_residency")
 
@@ -76,7 +84,9 @@ class Failure(Exception):
 
     @property
     def message(self) -> str:
-        return str(self.error.get("message") or self.error.get("detail") or json.dumps(self.body, default=str))
+        said = str(self.error.get("message") or self.error.get("detail") or json.dumps(self.body, default=str))
+        metadata = self.error.get("metadata")  # OpenRouter keeps the cause here.
+        return f"{said}: {metadata['raw']}" if isinstance(metadata, Mapping) and metadata.get("raw") else said
 
 
 def classified(failure: Failure, said: str, provider: str, key_variable: str, model_hint: str) -> Exception:
@@ -89,14 +99,18 @@ def classified(failure: Failure, said: str, provider: str, key_variable: str, mo
         return AccountError(f"The {provider} account has no credit ({told}). Add credit, then run the same command.")
     if status == 401 or _BAD_KEY.search(clues):
         return AccountError(f"{provider} refused the key ({told}). Set {key_variable} to a valid key.")
+    if status == 413 or _TOO_LARGE.search(clues):
+        return ContextOverflow(told, "tokens" if "token" in clues.lower() else "bytes")
     if status == 429 or _RATE_LIMIT.search(clues):
         return Transient(told, retry_after(failure.headers))
     if _NO_VISION.search(clues):
         return NoVision(f"The model takes no images ({told}). Set vision = false in its [models] table.")
-    if status == 413 or _OVERFLOW.search(clues):
+    if _TOO_MANY_IMAGES.search(clues):
+        return ContextOverflow(told, "images")
+    if _TOO_MANY_TOKENS.search(clues):
         return ContextOverflow(told)
     if (status or 0) < 500 and _MODERATION.search(clues):
-        return Refused(told)
+        return Blocked(told)
     if status == 403:
         return AccountError(f"{provider} denied access ({told}). Check what {key_variable} is allowed to use.")
     if status == 404 or code == "model_not_found":
@@ -105,4 +119,8 @@ def classified(failure: Failure, said: str, provider: str, key_variable: str, mo
         )
     if status in (408, 409, 499) or (status or 0) >= 500 or not (status or _OUR_FAULT.search(clues)):
         return Transient(told, retry_after(failure.headers))
-    return RequestRejected(f"{provider} rejected the request ({told}). Check the model's options and the base URL.")
+    remedy = "Check the model's options and the base URL."
+    if "/v1/responses" in clues:
+        remedy = "Name the model as openai/ID, which uses the Responses API."
+    kind = BadRequest if status in (400, 422, None) else RequestRejected
+    return kind(f"{provider} rejected the request ({told}). {remedy}")

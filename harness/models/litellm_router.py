@@ -1,19 +1,21 @@
 """Any provider that litellm can reach. It builds and serialises each request itself."""
 
-import json
+import inspect
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from harness.errors import AccountError
 from harness.models import catalog, wire
-from harness.models.chat_format import chat_messages, chat_reply, in_order, tool_fields
-from harness.models.client import Client, host_of
+from harness.models.chat_format import ChatClient, chat_reply, tool_fields
+from harness.models.chat_stream import StreamedMessage
+from harness.models.client import host_of
+from harness.models.discovery import published_limits
 from harness.models.entry import ModelEntry
 from harness.models.failures import Failure
 from harness.models.protocol import Reply, Request
@@ -21,10 +23,13 @@ from harness.models.wire import Events, Json
 from paragone_base import InputError
 from paragone_base.errors import nearest
 
-# litellm reports each of these as an ordinary stop, which would run its calls, or as a refusal, which is final.
-_CUT_SHORT = {
-    *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE", "TOO_MANY_TOOL_CALLS"),
-    *("UNEXPECTED_TOOL_CALL", "FINISH_REASON_UNSPECIFIED", "OTHER", "RECITATION", "LANGUAGE"),
+_MODEL_LISTS = {
+    "gemini": "https://generativelanguage.googleapis.com/v1beta",
+    "openrouter": "https://openrouter.ai/api/v1",
+}
+_NATIVE_FIELDS = {
+    **dict.fromkeys(("finish_reason", "finishReason", "stopReason"), "finish_reason"),
+    **dict.fromkeys(("model", "modelVersion"), "model"),
 }
 
 
@@ -46,7 +51,7 @@ def _litellm() -> Any:
     return litellm
 
 
-class LiteLLM(Client):
+class LiteLLM(ChatClient):
     prefix = "litellm"
 
     def __init__(self, model_id: str, entry: ModelEntry, base_url: str | None = None) -> None:
@@ -75,11 +80,22 @@ class LiteLLM(Client):
     def needs_key(self) -> bool:
         return self.entry.api_key_env is not None
 
+    @property
+    def caps_by_default(self) -> bool:
+        return self.owner not in ("openai", "azure") or (self.owner == "openai" and bool(self.base_url))
+
+    def discover(self) -> dict[str, Any]:
+        if self.limits.listed or not (url := self.base_url or _MODEL_LISTS.get(self.owner)):
+            return {}
+        if self.owner == "gemini":
+            return published_limits(f"{url}/models/{self.listed_id}", self.listed_id, {"x-goog-api-key": self.key})
+        login = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        return published_limits(f"{url}/models", self.listed_id, self.entry.sent_headers() | login)
+
     def load_sdk(self) -> None:
         _litellm()
 
     def require_key(self) -> None:
-        super().require_key()
         litellm = _litellm()
         routes = [route.value for route in litellm.provider_list]
         if "/" in self.model_id and self.owner not in routes:
@@ -95,44 +111,53 @@ class LiteLLM(Client):
                     f"{' or '.join(keys)} is not set, and litellm/{self.model_id} needs it. "
                     "Set it in the environment or in a .env file."
                 )
+        super().require_key()
 
     def stream(self, request: Request) -> Events:
         import openai
 
         litellm = _litellm()
         # A copy, because litellm changes messages in place. It shares their strings.
-        messages = deepcopy(list(in_order(request.messages, self._forms.__getitem__)))
+        messages = deepcopy(self.messages(request))
         messages.insert(0, {"role": "system", "content": request.system})
         try:
             stream = litellm.completion(model=self.model_id, messages=messages, **self._arguments(request))
             try:
+                said = _listen(stream)
                 for chunk in stream:
                     yield {"chunk": chunk}
             finally:
                 stream.close()
         except openai.OpenAIError as error:
             raise _failure(error) from None
-        # litellm makes up a finish reason when a stream ends without one.
-        finished = bool(stream.received_finish_reason or stream.received_any_finish_reason)
-        # It finds the address by itself, in its own tables or in one of many variables.
-        yield {"finished": finished, "url": stream.logging_obj.model_call_details["litellm_params"].get("api_base")}
+        yield {
+            # litellm makes up a finish reason when a stream ends without one.
+            "finished": bool(stream.received_finish_reason or stream.received_any_finish_reason),
+            "finish_reason": said.get("finish_reason") or stream.received_finish_reason,
+            "model": said.get("model"),
+            # It finds the address by itself, in its own tables or in one of many variables.
+            "url": stream.logging_obj.model_call_details["litellm_params"].get("api_base"),
+        }
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:
         *received, end = events
         chunks = [event["chunk"] for event in received]
         if not end["finished"] or not chunks:
             raise Failure(wire.ENDED_EARLY)
+        # litellm's own builder merges calls that share an index, and drops OpenRouter's reasoning_details.
+        streamed = StreamedMessage()
+        for choice in (choice for chunk in chunks for choice in chunk.choices):
+            streamed.add(choice.delta.model_dump(mode="json", exclude_none=True, warnings=False))
+        kept = {name: value for name, value in streamed.whole().items() if name in ("tool_calls", "reasoning_details")}
+        named = (chunk._hidden_params.get("provider_response_model") for chunk in chunks)
+        model = end["model"] or next(filter(None, named), None)
         whole = _litellm().stream_chunk_builder(chunks).model_dump(mode="json", exclude_none=True, warnings=False)
         choice = whole["choices"][0]
-        native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
-        finish_reason = native if native in _CUT_SHORT else choice["finish_reason"]
-        reply = chat_reply(choice["message"], finish_reason, wire.served_usage(whole), request)
+        usage = wire.served_usage(whole)
+        reply = chat_reply(
+            choice["message"] | kept, end["finish_reason"] or choice["finish_reason"], usage, model, request
+        )
         return replace(reply, host=host_of(str(end["url"] or "")))
-
-    @cached_property
-    def _forms(self) -> wire.Forms[list[Json]]:
-        # By way of our own encoding, which mends the text that the APIs refuse.
-        return wire.Forms(lambda message: json.loads(wire.encoded(chat_messages(self, message))))
 
     def _arguments(self, request: Request) -> Json:
         arguments: Json = {
@@ -141,11 +166,11 @@ class LiteLLM(Client):
             else self.base_url,
             "api_key": self.key if self.needs_key else None,
             "extra_headers": self.entry.sent_headers() or None,
-            "max_tokens": self.max_output_tokens,
+            "max_tokens": request.max_output_tokens,
             "timeout": self.entry.idle_timeout,
             "stream_options": {"include_usage": True},
         }
-        if "claude" in self.model_id.lower() and (control := self.cache_control().get("cache_control")):
+        if control := self.cache_control().get("cache_control"):
             arguments["cache_control_injection_points"] = [
                 {"location": "message", "control": control, **place} for place in ({"role": "system"}, {"index": -1})
             ]
@@ -154,6 +179,33 @@ class LiteLLM(Client):
         arguments |= deepcopy(self.entry.options) | tool_fields(request)
         arguments.pop("cache_control", None)
         return arguments | {"stream": True, "num_retries": 0, "max_retries": 0}
+
+
+def _listen(stream: Any) -> Json:
+    """A table that fills with the provider's own `finish_reason` and `model` as the stream is read.
+
+    litellm turns errors and unknown reasons into "stop" while it parses a chunk, so we read each chunk first.
+    """
+    said: Json = {}
+    source, name = stream.fetch_sync_stream(), "chunk_parser"
+    if inspect.isgenerator(source):  # Bedrock's decoder.
+        source, name = inspect.getgeneratorlocals(source).get("self"), "converse_chunk_parser"
+    if not (parse := getattr(source, name, None)):
+        return said  # OpenAI's SDK, whose chunks keep both.
+
+    def listening(*arguments: Any, **named: Any) -> Any:
+        chunk = next(iter((*arguments, *named.values())))
+        if isinstance(chunk, dict):
+            parts = [chunk, chunk.get("message"), *(chunk.get("choices") or chunk.get("candidates") or ())]
+            for part in parts:
+                if isinstance(part, dict):
+                    said.update({ours: part[key] for key, ours in _NATIVE_FIELDS.items() if part.get(key)})
+            if chunk.get("type") == "message_delta":  # Anthropic's. vLLM has another use for this name.
+                said["finish_reason"] = chunk["delta"].get("stop_reason")
+        return parse(*arguments, **named)
+
+    setattr(source, name, listening)
+    return said
 
 
 def _failure(error: Any) -> Failure:

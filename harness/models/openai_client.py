@@ -2,9 +2,11 @@
 
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 from harness.models import wire
 from harness.models.client import Client
+from harness.models.discovery import published_limits
 
 
 class OpenAIClient(Client):
@@ -12,6 +14,22 @@ class OpenAIClient(Client):
     key_variable = "OPENAI_API_KEY"
     url_variable = "OPENAI_BASE_URL"
     default_url = "https://api.openai.com/v1"
+
+    @property
+    def at_openai(self) -> bool:
+        return not self.base_url or (urlsplit(self.base_url).hostname or "").endswith("api.openai.com")
+
+    @property
+    def caps_by_default(self) -> bool:
+        """OpenAI does not, and counts a cap that it is sent against the account's tokens a minute."""
+        return not self.at_openai
+
+    def discover(self) -> dict[str, Any]:
+        """Another server may give a model less than its maker does, so its word outranks the lists."""
+        if self.at_openai or (self.entry.context_window and self.entry.max_output_tokens):
+            return {}
+        login = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        return published_limits(f"{self.base_url}/models", self.model_id, self.entry.sent_headers() | login)
 
     def post(self, path: str, content: bytes) -> wire.Events:
         import openai

@@ -1,23 +1,25 @@
 """OpenAI's Responses API, with nothing stored at OpenAI. A reply's state is its list of output items."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from harness.models import wire
 from harness.models.failures import Failure
 from harness.models.openai_client import OpenAIClient
-from harness.models.protocol import Message, Reply, Request, Stop, ToolCall, UserMessage
+from harness.models.protocol import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from harness.models.wire import Events, Json, count
 from harness.usage import Usage
 
-_INCOMPLETE = {"max_output_tokens": Stop.TOKEN_LIMIT, "content_filter": Stop.REFUSAL}
+_INCOMPLETE = {"max_output_tokens": Stop.TOKEN_LIMIT, "content_filter": Stop.BLOCKED}
 
 
 class OpenAIResponses(OpenAIClient):
     prefix = "openai"
 
     def stream(self, request: Request) -> Events:
-        items = wire.separated(item for message in request.messages for item in self._forms[message])
+        messages = self._with_notices_in_results(request) if self._user_hides_reasoning else request.messages
+        items = wire.separated(item for message in messages for item in self._forms[message])
         return self.post("/responses", wire.body(self._fields(request), "input", items))
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:
@@ -56,6 +58,9 @@ class OpenAIResponses(OpenAIClient):
                 if item["type"] == "function_call"
             ),
             stop=_stop(response, parts),
+            stop_detail=(response.get("incomplete_details") or {}).get("reason") or response["status"],
+            model=response.get("model"),
+            reasoning=wire.reasoning_setting({"reasoning": response.get("reasoning")}),
             usage=Usage(
                 input_tokens=count(usage, "input_tokens"),
                 output_tokens=count(usage, "output_tokens"),
@@ -67,6 +72,27 @@ class OpenAIResponses(OpenAIClient):
             state=output,
         )
 
+    @property
+    def _user_hides_reasoning(self) -> bool:
+        """Some models lose sight of their earlier reasoning at each user message, and cannot be told not to."""
+        return bool(contexts := self.limits.reasoning_contexts) and "all_turns" not in contexts
+
+    def _with_notices_in_results(self, request: Request) -> list[Message]:
+        """Append each notice to the tool result before it. Only the request for a summary stays a user message."""
+        messages: list[Message] = []
+        for message in request.messages:
+            asks_for_summary = request.purpose == "summary" and message is request.messages[-1]
+            if (
+                isinstance(message, UserMessage)
+                and messages
+                and isinstance(messages[-1], ToolResult)
+                and not asks_for_summary
+            ):
+                messages[-1] = replace(messages[-1], text=f"{messages[-1].text}\n\n{message.text}")
+            else:
+                messages.append(message)
+        return messages
+
     @cached_property
     def _forms(self) -> wire.Forms[list[bytes]]:
         return wire.Forms(lambda message: [wire.encoded(item) for item in self._items(message)])
@@ -75,9 +101,11 @@ class OpenAIResponses(OpenAIClient):
         fields: Json = {"model": self.model_id, "instructions": request.system, "stream": True, "store": False}
         if self.limits.reasoning:
             fields["include"] = ["reasoning.encrypted_content"]
-        if self.max_output_tokens:
-            fields["max_output_tokens"] = self.max_output_tokens
+        if request.max_output_tokens:
+            fields["max_output_tokens"] = request.max_output_tokens
         fields |= self.cache_key(request) | self.entry.options
+        if "all_turns" in self.limits.reasoning_contexts and isinstance(chosen := fields.get("reasoning", {}), dict):
+            fields["reasoning"] = {"context": "all_turns"} | chosen  # Or each notice would hide earlier reasoning.
         if request.tools:
             fields["tools"] = [
                 {
@@ -89,7 +117,7 @@ class OpenAIResponses(OpenAIClient):
                 }
                 for tool in request.tools
             ]
-            if request.purpose == "summary":
+            if request.forbid_tools:
                 fields["tool_choice"] = "none"
         return fields
 
@@ -108,7 +136,7 @@ class OpenAIResponses(OpenAIClient):
 
 def _stop(response: Json, parts: list[Json]) -> Stop:
     if response["status"] != "completed":
-        return _INCOMPLETE.get((response.get("incomplete_details") or {}).get("reason", ""), Stop.INCOMPLETE)
+        return _INCOMPLETE.get((response.get("incomplete_details") or {}).get("reason", ""), Stop.UNKNOWN)
     return Stop.REFUSAL if any(part["type"] == "refusal" for part in parts) else Stop.COMPLETE
 
 

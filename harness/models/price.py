@@ -1,5 +1,7 @@
 """What a call costs."""
 
+from typing import Self
+
 from pydantic import Field
 
 from harness.usage import Usage
@@ -14,6 +16,10 @@ class Rates(Section):
     cache_read: float | None = Field(default=None, ge=0)
     cache_write: float | None = Field(default=None, ge=0)
 
+    def with_hour_cache(self) -> Self:
+        """Claude bills a write to its one-hour cache at twice the input rate."""
+        return self.model_copy(update={"cache_write": max(self.cache_write or 0, 2 * self.input)})
+
 
 class Tier(Rates):
     """The rates for the whole of a call that has more than `above` input tokens."""
@@ -23,6 +29,9 @@ class Tier(Rates):
 
 class Price(Rates):
     tiers: list[Tier] = Field(default_factory=list)
+
+    def with_hour_cache(self) -> Self:
+        return super().with_hour_cache().model_copy(update={"tiers": [tier.with_hour_cache() for tier in self.tiers]})
 
     def rates(self, input_tokens: int) -> dict[str, float]:
         """All four rates for a call of that size."""

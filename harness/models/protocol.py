@@ -41,10 +41,15 @@ class ToolCall:
 
 
 class Stop(StrEnum):
+    """Why a reply ended. The first four are the model's own acts, and the rest are the provider's."""
+
     COMPLETE = "complete"
     TOKEN_LIMIT = "token_limit"
     INCOMPLETE = "incomplete"
     REFUSAL = "refusal"
+    BLOCKED = "blocked"
+    UNKNOWN = "unknown"
+    OTHER_MODEL = "other_model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +71,9 @@ class Reply:
     state: Any = None
     rates: Mapping[str, float] | None = None  # The dollars for a million tokens that gave `cost_usd`.
     host: str | None = None  # The server that the request went to.
+    model: str | None = None  # The model that answered, as the server names it.
+    reasoning: str | None = None  # The reasoning setting in force.
+    stop_detail: str = ""  # The provider's own word for `stop`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,20 +98,26 @@ class Request:
     task: str
     turn: int
     purpose: Literal["turn", "summary"] = "turn"
+    forbid_tools: bool = False  # Honoured only where the API is known to take it. It voids Claude's cache.
+    max_output_tokens: int | None = None  # Set by the client, for the room that is left in the window.
 
 
 @dataclass(frozen=True)
 class ModelProfile:
-    """`settings` is all that shapes the model's answers, so a resume must match it. It holds no key and no price."""
+    """`settings` is all that shapes the model's answers, with no key and no price.
+
+    `context_window` is None where nobody has stated it. `notes` are for the user, before a run.
+    """
 
     provider: str
-    context_window: int
+    context_window: int | None
     vision: bool
     settings: Mapping[str, Any]
     price: Mapping[str, Any] | None = None
     max_images: int = 100
     max_image_bytes: int = 20_000_000
     scripted: bool = False
+    notes: Sequence[str] = ()
 
 
 class Model(Protocol):
@@ -113,7 +127,10 @@ class Model(Protocol):
     def profile(self) -> ModelProfile: ...
 
     def require_key(self) -> None:
-        """Raise AccountError, naming the variable, if the provider's key is not set."""
+        """The free checks before a first call: raise if the key is missing or the name is retired.
+
+        It may complete `profile` with what the provider says.
+        """
 
     def complete(self, request: Request, cancel: Event) -> Reply:
         """One try, from any thread. Raises one of harness.errors, and drops the stream once `cancel` is set."""

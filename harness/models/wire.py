@@ -9,8 +9,7 @@ from weakref import WeakKeyDictionary
 
 from harness.errors import RequestRejected
 from harness.models.failures import Failure
-from harness.models.protocol import Image, Message, Reply, Request, ToolResult
-from harness.usage import Usage
+from harness.models.protocol import Image, Message
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -18,8 +17,6 @@ Events = Generator[Json, None, None]
 
 EMPTY_REPLY = "(no reply)"
 ENDED_EARLY = "the stream ended before the reply did"
-_CHARACTERS_A_TOKEN = 3
-_TOKENS_AN_IMAGE = 1500
 
 
 class Forms(Generic[T]):
@@ -71,6 +68,19 @@ def valid_arguments(text: str) -> str:
     return text if json.loads(mended) == arguments else mended.decode()
 
 
+def reasoning_setting(fields: Mapping[str, Any]) -> str | None:
+    """The request fields that set how a model reasons, in any API's spelling, as `name=value` pairs."""
+
+    def pairs(table: Mapping[str, Any], prefix: str) -> Iterable[str]:
+        for name, value in table.items():
+            if isinstance(value, Mapping):
+                yield from pairs(value, f"{prefix}{name}.")
+            elif value is not None and re.search("reason|think|effort", prefix + name, re.IGNORECASE):
+                yield f"{prefix}{name}={value}"
+
+    return ", ".join(pairs(fields, "")) or None
+
+
 def served_usage(source: Mapping[str, Any]) -> Json:
     """OpenAI names the tier that it bills beside the counts, and not among them."""
     usage: Json = source.get("usage") or {}
@@ -87,18 +97,6 @@ def count(usage: Mapping[str, Any], *path: str) -> int:
     for name in path:
         value = (value or {}).get(name)
     return int(value or 0)
-
-
-def estimated_usage(request: Request, reply: Reply) -> Usage:
-    """For a server that reports none: the loop still has to know when the window is filling."""
-
-    def tokens(message: Message) -> int:
-        calls = message.tool_calls if isinstance(message, Reply) else ()
-        image = _TOKENS_AN_IMAGE if isinstance(message, ToolResult) and message.image else 0
-        return image + (len(message.text) + sum(len(call.arguments) for call in calls)) // _CHARACTERS_A_TOKEN
-
-    sent = len(request.system) // _CHARACTERS_A_TOKEN + sum(map(tokens, request.messages))
-    return Usage(sent, tokens(reply) + len(reply.thinking) // _CHARACTERS_A_TOKEN)
 
 
 def connection_options(sdk: Any, idle_timeout: float) -> Json:

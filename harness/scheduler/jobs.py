@@ -1,11 +1,11 @@
 """A run's jobs, and the checks that come before any money is spent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from harness.scheduler.context import RunContext
 from harness.store import Attempt, Damage, RunStore, StoredAttempt
-from harness.store.comparison import resume_differences, settings_differences
+from harness.store.comparison import model_differences, resume_differences, settings_corrections
 from paragone_base import InputError
 from task_specs import Suite, Task
 
@@ -81,6 +81,8 @@ def plan_jobs(context: RunContext, models: Sequence[str], suite: Suite, tasks: S
     for job in jobs:
         if job.stored:
             refuse_changed_resume(job.stored, job.planned)
+        if not (job.stored and job.stored.begun):
+            job.planned = _with_corrections(job.planned, stored[job.planned.model].values())
     for model, planned in {job.planned.model: job.planned for job in jobs if job.needs_provider}.items():
         _refuse_changed_model(list(stored[model].values()), planned)
         if context.store.is_demo and planned.origin != "scripted":
@@ -110,11 +112,17 @@ def refuse_changed_resume(stored: Attempt, planned: Attempt) -> None:
         )
 
 
+def _with_corrections(planned: Attempt, others: Iterable[Attempt]) -> Attempt:
+    """Record where a new attempt's limits or route differ from those of the model's other attempts."""
+    changes = {change for other in others if other.begun for change in settings_corrections(other, planned)}
+    corrections = [f"corrected since the model's other attempts: {change}" for change in sorted(changes)]
+    return planned.changed(deviations=[*planned.deviations, *corrections]) if corrections else planned
+
+
 def _refuse_changed_model(stored: Sequence[Attempt], planned: Attempt) -> None:
-    for other in stored:
-        comparable = other.begun and other.origin != "imported"
-        if comparable and (changes := settings_differences(other, planned)):
-            raise InputError(
-                f"{planned.model} made {other.task} with other settings: {'; '.join(changes)}. "
-                "Restore them, or give the new settings a model name of their own in paragone.toml."
-            )
+    if found := model_differences(stored, planned):
+        other, changes = found
+        raise InputError(
+            f"{planned.model} made {other.task} with other settings: {'; '.join(changes)}. "
+            "Restore them, or give the new settings a model name of their own in paragone.toml."
+        )

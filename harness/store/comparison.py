@@ -15,6 +15,10 @@ ACCEPTED = "accepted"
 
 # How many parts of a version must agree. The rest comes with the day of the build and with the back end.
 _BINDING_VERSION_PARTS = {"toolchain.chromium": 0, "toolchain.node": 1, "toolchain.python": 2, "toolchain.blender": 2}
+# The settings of a language model that say what its server takes.
+_CORRECTABLE = ("context_window", "max_output_tokens", "max_images", "max_image_bytes", "vision", "served_by")
+_GUESSES = (None, 128_000, 32_000)  # Format 1 stored these for a window or cap that no list had.
+_CORRECTED = "resumed with a correction"
 
 
 @dataclass(frozen=True)
@@ -58,10 +62,45 @@ def resume_differences(stored: Attempt, planned: Attempt) -> list[str]:
 
 
 def settings_differences(stored: Attempt, planned: Attempt) -> list[str]:
-    """The changes in a model's settings. A header from the environment is a key, so it may change."""
+    """The changes in a model's settings that make it another model."""
+    return _settings_changes(stored, planned, corrections=False)
+
+
+def settings_corrections(stored: Attempt, planned: Attempt) -> list[str]:
+    """The changes in a language model's limits, or in its route to the same model."""
+    return _settings_changes(stored, planned, corrections=True)
+
+
+def model_differences(others: Iterable[Attempt], planned: Attempt) -> tuple[Attempt, list[str]] | None:
+    """The first of a model's attempts that bars `planned`, and why. Limits may change only to free a stuck attempt."""
+    others = [other for other in others if other.begun and other.origin != "imported"]
+    was_stuck = any(not other.status.is_final or _CORRECTED in str(other.deviations) for other in others)
+    for other in others:
+        # A limit that was unknown or guessed may always become known.
+        settings = {
+            name: planned.model_settings.get(name)
+            if value in _GUESSES or planned.model_settings.get(name) is None
+            else value
+            for name, value in (dict.fromkeys(_CORRECTABLE) | other.model_settings).items()
+        }
+        corrections = [] if was_stuck else settings_corrections(other.changed(model_settings=settings), planned)
+        if changes := settings_differences(other, planned) + corrections:
+            return other, changes
+    return None
+
+
+def _settings_changes(stored: Attempt, planned: Attempt, corrections: bool) -> list[str]:
+    """A header from the environment is a key, so it is not compared."""
     old, new = (_flattened(with_headers_hashed(attempt.model_settings)) for attempt in (stored, planned))
     keys = {name for flat in (old, new) for name, value in flat.items() if value == FROM_ENVIRONMENT}
-    return differences(*({name: flat[name] for name in flat.keys() - keys} for flat in (old, new)))
+    correctable = set(_CORRECTABLE) if "context_window" in old else set()
+    if correctable and old.get("model") != new.get("model"):
+        from harness.models.names import same_model
+
+        if same_model(str(old.get("model")), str(new.get("model"))):
+            correctable |= {"model", "options", "headers"}  # Each API spells them in its own way.
+    names = {name for name in {*old, *new} - keys if (name.partition(".")[0] in correctable) == corrections}
+    return differences(*({name: flat[name] for name in flat.keys() & names} for flat in (old, new)))
 
 
 def resume_deviations(stored: Attempt, planned: Attempt) -> list[str]:
@@ -69,6 +108,7 @@ def resume_deviations(stored: Attempt, planned: Attempt) -> list[str]:
     old, new = stored.conditions, planned.conditions
     drift = differences({"toolchain": old.get("toolchain", {})}, {"toolchain": new.get("toolchain", {})})
     deviations = [f"resumed on another build: {change}" for change in drift]
+    deviations += [f"{_CORRECTED}: {change}" for change in settings_corrections(stored, planned)]
     if old.get("instructions") != new.get("instructions"):
         deviations.append("resumed after the instructions, notices or tools had changed")
     return deviations

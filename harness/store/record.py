@@ -92,6 +92,9 @@ class Attempt(_Stored):
     # What must stay the same for this model.
     model_settings: dict[str, Any] = {}
     hosts: list[str] = []
+    served_by: list[str] = []
+    reasoning: list[str] = []
+    cut_replies: int = 0
     deviations: list[str] = []
     vendor: str | None = None
     turns: int = 0

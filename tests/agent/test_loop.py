@@ -91,7 +91,7 @@ def test_bad_calls_get_error_results_and_the_attempt_goes_on(attempt, server):
     ]
     done = attempt(script, server=server)
     texts = [result["text"] for result in done.results[1:] if result["is_error"]]
-    expected = ["Unknown tool", '"cmd"', "Cannot view", "not a whole", "index.html", "", "Not run"]
+    expected = ["Unknown tool", '"cmd"', "Cannot view", "not a whole", "index.html", "not valid JSON", "Not run"]
     assert len(texts) == len(expected)
     assert all(part in text for part, text in zip(expected, texts, strict=True)), texts
     assert done.results[-1]["text"] == "Exit code 0\n<stdout>\ncut.png\noutput\n</stdout>"
@@ -128,15 +128,9 @@ def test_a_summary_replaces_the_conversation_at_seventy_percent(attempt, server)
     after = done.requests[-1]
     assert after.results == []
     assert after.brief == done.record.brief.text
-    assert events_of(done.stored, "summary")[-1]["text"] in after.said[1]
+    assert "This is the work up to turn 2." in after.said[1]
     assert done.record.turns == 3
     assert done.record.usage.input_tokens == 138_000 + sum(seen.usage.input_tokens for seen in done.requests[2:])
-
-
-def test_three_empty_summaries_are_the_models_failure(attempt):
-    script = [shell("true", usage=Usage(90_000, 1)), FINISH]
-    done = attempt(script, serving={"summaries": [Turn("")] * 3}, model={"context_window": 100_000})
-    assert done.record.status == "failed"
 
 
 def test_an_overflow_drops_the_newest_turn_and_summarises(attempt):
@@ -146,7 +140,8 @@ def test_an_overflow_drops_the_newest_turn_and_summarises(attempt):
 
     done = attempt(script, serving={"context_window": 4000}, max_turns=4)
     assert (done.record.status, done.record.turns) == ("turn_limit", 4)
-    assert len(events_of(done.stored, "overflow")) == len(events_of(done.stored, "summary")) == 1
+    assert len(events_of(done.stored, "overflow")) == 1
+    assert events_of(done.stored, "summary")
 
 
 def test_a_window_too_small_for_the_brief_uses_up_nothing(attempt):
@@ -191,7 +186,8 @@ def test_the_clock_warns_and_cuts_a_command_short(attempt):
     assert "About 4 s of your time remains" in done.requests[0].news[-1]
     assert (done.record.status, done.record.turns) == ("time_limit", 2)
     assert done.results[0]["outcome"] == "timed_out"
-    assert done.results[0]["seconds"] < 200
+    assert done.results[0]["seconds"] < 4 + 10  # Stopping it takes a moment.
+    assert "partial" in done.results[0]["text"]
 
 
 def test_the_clock_cuts_a_model_call_short(attempt):

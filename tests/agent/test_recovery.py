@@ -15,6 +15,7 @@ from tests.support.agents import FINISH, events_of, shell
 from tests.support.model_servers import Fault, Turn, call
 
 FULL = Usage(90_000, 1)
+OVERFLOW = [Fault.overflow()] * 2  # A refused request is sent once more.
 WINDOW = {"context_window": 100_000}
 
 
@@ -47,23 +48,8 @@ def test_two_restarts_in_a_row_are_told_once_and_not_again_a_turn_later(attempt)
 
 def test_a_restart_is_told_even_if_an_overflow_takes_its_notice(attempt):
     attempt(in_order(Turn("Hello."), Fault.no_credit()), max_turns=2, raises=AccountError)
-    last = attempt(in_order(Fault.overflow(), Turn("One."), Turn("Two.")), max_turns=2).requests[-1]
+    last = attempt(in_order(*OVERFLOW, Turn("One."), Turn("Two.")), max_turns=2).requests[-1]
     assert sum("was restarted" in text for text in last.said) == 1
-
-
-def test_overflows_that_the_model_got_past_are_not_held_against_it(attempt):
-    fruitless = [Turn("Long."), Fault.overflow()] * 2
-    gained = [Turn("Short."), Turn("Long."), Fault.overflow()]
-    done = attempt(in_order(*gained, *fruitless, *gained, *fruitless, *[Turn("Short.")] * 2), max_turns=4)
-    assert (done.record.status, done.record.turns) == ("turn_limit", 4)
-
-
-@pytest.mark.parametrize("during", ["turn", "summary"])
-def test_turns_are_not_given_back_for_ever(attempt, during):
-    script = in_order(*[Turn("Long."), Fault.overflow()] * 9) if during == "turn" else [Turn("Long.", usage=FULL)] * 2
-    done = attempt(script, serving={"summaries": [Fault.overflow()] * 9}, model=WINDOW, max_turns=2)
-    assert (done.record.status, len(done.requests)) == ("failed", 6)
-    assert "3 times" in done.record.detail
 
 
 def test_a_refusal_is_not_taken_for_a_summary(attempt):

@@ -26,6 +26,8 @@ def test_the_first_releases_attempt_goes_on_with_the_instructions_and_tools_that
     folder = thawed(tmp_path)
     (folder / "assets.lock").unlink()  # The library is not kept with the frozen files.
     monkeypatch.setattr("harness.agent.studio.render_instructions", lambda *_: "New instructions.")
+    toml = folder / "paragone.toml"  # Its model has been retired since.
+    toml.write_text(toml.read_text().replace("[models.alpha]", '[models.alpha]\nserved_by = "claude-sonnet-4-5"'))
     settings = Settings.load(folder / "paragone.toml")
     suite = load_suite("3d", settings=settings)
     with AnthropicServer(lambda seen: Turn("Still here.")) as server:

@@ -23,8 +23,8 @@ class Route:
 ANTHROPIC = Route(AnthropicServer, AnthropicServer.model)
 RESPONSES = Route(ResponsesServer, ResponsesServer.model)
 CHAT = Route(ChatServer, ChatServer.model)
-LITELLM_ANTHROPIC = Route(AnthropicServer, "litellm/anthropic/claude-sonnet-4-5")
-LITELLM_OPENAI = Route(ChatServer, "litellm/openai/gpt-5")
+LITELLM_ANTHROPIC = Route(AnthropicServer, "litellm/anthropic/claude-sonnet-4-6")
+LITELLM_OPENAI = Route(ChatServer, "litellm/openai/gpt-5.4-mini")
 LITELLM_GEMINI = Route(GeminiServer, GeminiServer.model)
 
 NATIVE = [ANTHROPIC, RESPONSES, CHAT]

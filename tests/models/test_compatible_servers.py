@@ -45,6 +45,9 @@ def calling(name, arguments, **fields):
         pytest.param([calling("a", "{}", index=0), calling("b", "{}", index=1)], id="no id"),
         pytest.param([calling("a", "{}"), calling("b", "{}")], id="neither"),
         pytest.param([calling("a", "{}", id="1", index=0), calling("b", "{}", id="1", index=1)], id="one id"),
+        pytest.param([calling("a", "{}", index=0), calling("b", "{}", index=0)], id="one index and no id"),
+        pytest.param([calling(name, "{}", id="1", index=0) for name in "ab"], id="one index and one id"),
+        pytest.param([calling(name, text, id=name, index=0) for name in "ab" for text in ("{}", "")], id="named again"),
         pytest.param(
             [calling(name, piece, id=name, index=ord(name)) for piece in "{}" for name in "ab"], id="interleaved"
         ),
@@ -92,7 +95,7 @@ def test_a_refusal_keeps_its_words(streaming):
     ("model", "fields"),
     [
         ("local", {"max_tokens"}),
-        ("gpt-5", {"max_completion_tokens", "prompt_cache_key"}),
+        ("gpt-5.4-mini", {"max_completion_tokens", "prompt_cache_key"}),
         ("anthropic/claude-sonnet-4.6", {"max_tokens", "cache_control"}),
     ],
 )

@@ -8,10 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.agent.notices import notice
 from harness.models import wire
 from harness.models.protocol import Reply, Stop, ToolCall, ToolResult, UserMessage
 from tests.models.talk import (
     ALL,
+    ANTHROPIC,
     CHAT,
     LITELLM_ANTHROPIC,
     LITELLM_GEMINI,
@@ -80,13 +82,13 @@ def test_caching_is_asked_for_unless_it_is_switched_off(talk_to, route):
 
 
 @pytest.mark.parametrize("route", ALL)
-@pytest.mark.parametrize("stop", [Stop.TOKEN_LIMIT, Stop.REFUSAL])
+@pytest.mark.parametrize("stop", [Stop.TOKEN_LIMIT, Stop.BLOCKED])
 def test_a_reply_that_did_not_finish_says_so_even_with_a_whole_call(talk_to, route, stop):
     assert talk_to(route, [Turn("I", LOOK.calls, stop=stop.value)]).ask().stop is stop
 
 
-@pytest.mark.parametrize("route", [*NATIVE, LITELLM_GEMINI])
-def test_any_other_early_stop_is_incomplete(talk_to, route):
+@pytest.mark.parametrize("route", [ANTHROPIC, LITELLM_GEMINI])
+def test_an_early_stop_of_the_models_own_is_incomplete(talk_to, route):
     assert talk_to(route, [Turn("I", LOOK.calls, stop="incomplete")]).ask().stop is Stop.INCOMPLETE
 
 
@@ -126,12 +128,14 @@ def test_any_tool_output_can_be_sent(talk_to, route, text, sent):
 
 
 @pytest.mark.parametrize("route", ALL)
-def test_a_summary_is_asked_for_with_the_tools_switched_off(talk_to, route):
+def test_a_summary_request_reads_the_conversation_from_the_cache(talk_to, route):
     talk = talk_to(route, [LOOK])
     talk.ask()
     talk.answer(image=picture())
-    talk.messages.append(UserMessage("Sum up."))
-    assert talk.ask("summary").text == "This is the work up to turn 1."
+    talk.messages.append(UserMessage(notice("ask_for_summary")))
+    summary = talk.ask("summary")
+    assert summary.text == "This is the work up to turn 1."
+    assert summary.usage.cache_read_tokens > 0
 
 
 @pytest.mark.parametrize("route", ALL)

@@ -49,7 +49,8 @@ def test_cached_tokens_count_towards_a_tier_which_prices_the_whole_call(talk_to,
 
 @pytest.mark.parametrize("route", [route for route in ALL if "gemini" not in route.model])
 def test_each_token_is_priced_once_at_its_own_rate(talk_to, route):
-    cost = (5000 * 3 + 80_000 * 0.3 + 15_000 * 3.75 + 2000 * 15) / 1e6
+    write = 6 if "claude" in route.model else 3.75  # Claude's cache is asked to last an hour.
+    cost = (5000 * 3 + 80_000 * 0.3 + 15_000 * write + 2000 * 15) / 1e6
     assert cost_of(talk_to, route, CACHED, price=PRICE) == pytest.approx(cost)
 
 

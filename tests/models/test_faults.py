@@ -7,7 +7,7 @@ from threading import Event
 
 import pytest
 
-from harness.errors import AccountError, ContextOverflow, OutOfTime, Refused, RequestRejected, Transient
+from harness.errors import AccountError, BadRequest, Blocked, ContextOverflow, OutOfTime, RequestRejected, Transient
 from harness.models import NoVision
 from tests.models.talk import ALL, ANTHROPIC, CHAT, NATIVE, RESPONSES, Route, Talk, model_with, picture
 from tests.support.model_servers import ChatServer, Fault, Turn, call
@@ -192,8 +192,8 @@ def test_an_unknown_option_is_named(talk_to, route):
 
 
 def test_a_mistyped_model_gets_the_nearest_name(talk_to):
-    talk = talk_to(Route(ANTHROPIC.server, "anthropic/claude-sonet-4-5"), [Fault.http(404)])
-    with pytest.raises(RequestRejected, match="Did you mean 'claude-sonnet-4-5'"):
+    talk = talk_to(Route(ANTHROPIC.server, "anthropic/claude-sonet-4-6"), [Fault.http(404)])
+    with pytest.raises(RequestRejected, match="Did you mean 'claude-sonnet-4-6'"):
         talk.ask()
 
 
@@ -212,7 +212,11 @@ def test_an_address_that_is_not_the_api_is_rejected_at_once(talk_to, route, faul
         (400, {"message": "This model's maximum context length is 4096 tokens."}, ContextOverflow),
         (400, {"message": "At most 4 image(s) may be provided in one prompt."}, ContextOverflow),
         (200, {"message": "Upstream failed", "code": "context_length_exceeded"}, ContextOverflow),
-        (429, {"message": "Request too large for gpt-5 on tokens per min"}, Transient),
+        (429, {"message": "Request too large for gpt-5.4-mini on tokens per min"}, ContextOverflow),
+        (429, {"message": "Rate limit reached on tokens per min: Limit 30000, Used 29000"}, Transient),
+        (413, {"message": "Request too large on tokens per minute", "code": "rate_limit_exceeded"}, ContextOverflow),
+        (429, {"message": "Your prepayment credits are depleted."}, AccountError),
+        (400, {"message": "Provider returned error", "metadata": {"raw": "prompt is too long"}}, ContextOverflow),
         (200, {"message": "Provider returned error", "code": 502}, Transient),
         (200, {"message": "Insufficient credits", "code": 402}, AccountError),
         (402, {"message": "Insufficient Balance"}, AccountError),
@@ -220,10 +224,10 @@ def test_an_address_that_is_not_the_api_is_rejected_at_once(talk_to, route, faul
         (500, {"message": "image input is not supported - hint: provide the mmproj"}, NoVision),
         (400, {"message": "Output of tool call should be 'Input text'"}, NoVision),
         (404, {"message": "No endpoints found that support image input"}, NoVision),
-        (400, {"message": "Invalid prompt: your prompt was flagged", "code": "invalid_prompt"}, Refused),
-        (400, {"message": "The response was filtered", "code": "content_filter"}, Refused),
+        (400, {"message": "Invalid prompt: your prompt was flagged", "code": "invalid_prompt"}, Blocked),
+        (400, {"message": "The response was filtered", "code": "content_filter"}, Blocked),
         (500, {"message": "The content_filter service is down"}, Transient),
-        (422, {"detail": [{"msg": "Extra inputs are not permitted"}]}, RequestRejected),
+        (422, {"detail": [{"msg": "Extra inputs are not permitted"}]}, BadRequest),
     ],
 )
 def test_the_errors_of_compatible_servers_are_told_apart(talk_to, status, error, expected):

@@ -23,7 +23,7 @@ def test_openai_reads_the_responses_stream():
 
     with ResponsesServer(SCRIPT) as server:
         client = openai.OpenAI(api_key=server.key, base_url=server.url)
-        with client.responses.stream(model="gpt-5", input=BRIEF, store=False) as stream:
+        with client.responses.stream(model="gpt-5.4-mini", input=BRIEF, store=False) as stream:
             response = stream.get_final_response()
     assert (response.output_text, response.output[-1].arguments) == ("Let me look.", '{"cmd": "ls"}')
 
@@ -33,8 +33,8 @@ def test_openai_reads_the_chat_stream_and_the_whole_reply():
 
     with ChatServer(SCRIPT) as server:
         client = openai.OpenAI(api_key=server.key, base_url=server.url)
-        with client.chat.completions.stream(model="gpt-5", messages=BRIEF) as stream:
+        with client.chat.completions.stream(model="gpt-5.4-mini", messages=BRIEF) as stream:
             streamed = stream.get_final_completion()
-        whole = client.chat.completions.create(model="gpt-5", messages=BRIEF)
+        whole = client.chat.completions.create(model="gpt-5.4-mini", messages=BRIEF)
     for message in (streamed.choices[0].message, whole.choices[0].message):
         assert (message.content, message.tool_calls[0].function.arguments) == ("Let me look.", '{"cmd": "ls"}')

@@ -17,12 +17,13 @@ def test_a_listed_model_has_its_published_limits():
 
 
 @pytest.mark.parametrize("prefix", ["anthropic", "openai", "openai-chat", "litellm/mistral"])
-def test_an_unknown_model_gets_128k_unless_the_settings_say_otherwise(prefix):
-    assert model_with(f"{prefix}/new").profile.context_window == 128_000
+def test_an_unknown_model_has_no_window_and_says_so(prefix):
+    assert model_with(f"{prefix}/new").profile.context_window is None
+    assert "window is unknown" in model_with(f"{prefix}/new").profile.notes[0]
     assert model_with(f"{prefix}/new", context_window=8192).profile.context_window == 8192
 
 
-@pytest.mark.parametrize("name", [route.model for route in ALL] + ["openai-chat/deepseek-chat"])
+@pytest.mark.parametrize("name", [route.model for route in ALL])
 def test_a_resume_does_not_compare_the_address_key_or_price(name, monkeypatch):
     usual = model_with(name).profile.settings
     moved = {"base_url": "https://api.deepseek.com", "api_key_env": "OTHER_KEY", "provider": "other"}
@@ -48,13 +49,16 @@ def test_a_resume_does_not_compare_the_address_key_or_price(name, monkeypatch):
     ids=str,
 )
 def test_a_resume_compares_all_that_shapes_the_answers(change):
-    assert model_with("openai/gpt-5", **change).profile.settings != model_with("openai/gpt-5").profile.settings
+    assert (
+        model_with("openai/gpt-5.4-mini", **change).profile.settings
+        != model_with("openai/gpt-5.4-mini").profile.settings
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "entry", "provider"),
     [
-        ("openai-chat/gpt-5", {}, "openai"),
+        ("openai-chat/gpt-5.4-mini", {}, "openai"),
         ("litellm/gemini/gemini-3.1-pro-preview", {}, "gemini"),
         ("openai-chat/qwen", {"base_url": "http://gpu-1:8000/v1"}, "gpu-1:8000"),
         ("openai-chat/qwen", {"base_url": "http://gpu-1:8000/v1", "provider": "lab"}, "lab"),
@@ -85,7 +89,11 @@ def test_an_address_works_as_people_paste_it(talk_to, route, monkeypatch):
     ],
 )
 def test_a_wrong_name_gets_the_right_one(name, said):
-    tables = {"sonnet": {"model": "anthropic/claude-sonnet-4-5"}, "bare": {"vision": False}, "line": "openai/gpt-5"}
+    tables = {
+        "sonnet": {"model": "anthropic/claude-sonnet-4-6"},
+        "bare": {"vision": False},
+        "line": "openai/gpt-5.4-mini",
+    }
     with pytest.raises(InputError, match=said):
         open_model(name, Settings({"models": tables}))
 
@@ -113,7 +121,7 @@ def test_a_wrong_litellm_provider_gets_the_right_one():
 )
 def test_a_bad_table_is_refused_without_showing_a_key(entry, said):
     with pytest.raises(InputError, match=said) as caught:
-        model_with("openai/gpt-5", **entry)
+        model_with("openai/gpt-5.4-mini", **entry)
     assert "sk-hidden" not in str(caught.value)
 
 

@@ -67,9 +67,10 @@ def test_the_run_folder_opens_whole(folder):
 
 def test_an_unfinished_attempt_is_ready_to_go_on(folder):
     with RunStore(folder / "runs").hold("3d", "alpha", "pinball") as hold:
-        conversation = Journal(hold, SceneSettings()).conversation
+        journal = Journal(hold, SceneSettings())
+    conversation = journal.conversation
     assert (conversation.turns, conversation.unanswered, len(conversation.images)) == (1, [], 1)
-    assert conversation.totals.cost_usd == hold.record.cost_usd
+    assert journal.totals.cost_usd == hold.record.cost_usd
     assert "signature" in json.dumps(conversation.reply.state)
 
 

@@ -6,6 +6,7 @@ with AnthropicServer(script) as server:
 """
 
 from tests.support.model_servers.anthropic_server import AnthropicServer
+from tests.support.model_servers.bedrock_server import BedrockServer
 from tests.support.model_servers.chat_server import ChatServer
 from tests.support.model_servers.gemini_server import GeminiServer
 from tests.support.model_servers.responses_server import ResponsesServer
@@ -16,6 +17,7 @@ SERVERS = (AnthropicServer, ResponsesServer, ChatServer)
 __all__ = [
     "SERVERS",
     "AnthropicServer",
+    "BedrockServer",
     "ChatServer",
     "Fault",
     "GeminiServer",

@@ -15,7 +15,7 @@ _BLOCK_FIELDS = {
     "tool_use": {"id", "name", "input", "caller", "cache_control"},
     "tool_result": {"tool_use_id", "content", "is_error", "cache_control"},
 }
-_STOPS = {"token_limit": "max_tokens", "refusal": "refusal", "incomplete": "pause_turn"}
+_STOPS = {"token_limit": "max_tokens", "blocked": "refusal", "incomplete": "pause_turn", "unknown": "account_disabled"}
 _ERRORS = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -30,7 +30,7 @@ _ERRORS = {
 class AnthropicServer(ModelServer):
     """A signature covers its thinking and all that came before it, and holds at any instance of this server."""
 
-    model = "anthropic/claude-sonnet-4-5"
+    model = "anthropic/claude-sonnet-4-6"
     key_variable = "ANTHROPIC_API_KEY"
     path = "/v1/messages"
     closing_events = 2
@@ -43,11 +43,11 @@ class AnthropicServer(ModelServer):
         body = seen.body
         require("anthropic-version" in seen.headers, "anthropic-version: header is required")
         require(body.keys() <= _FIELDS, f"{min(body.keys() - _FIELDS, default='')}: Extra inputs are not permitted")
-        require(0 < body["max_tokens"] <= self.max_output_tokens, "max_tokens: is above the maximum for this model")
+        seen.cap = body["max_tokens"]
+        require(seen.cap > 0, "max_tokens: must be positive")
         require(body["stream"] is True, "This server only streams")
         for tool in body.get("tools", ()):
             require(tool["name"] and tool["input_schema"]["type"] == "object", "tools: input_schema must be an object")
-        seen.is_summary = body.get("tool_choice") == {"type": "none"}
         seen.system = "".join(block["text"] for block in _blocks(body.get("system", [])))
         seen.add_text(seen.system)
         roles = [message["role"] for message in body["messages"]]
@@ -101,6 +101,12 @@ class AnthropicServer(ModelServer):
     def caches(self, seen):
         return "cache_control" in seen.body or _marks(seen.body["messages"][-1]) > 0
 
+    def cache_lifetime(self, seen):
+        """Five minutes, unless the marks ask for an hour."""
+        return (
+            3600 if seen.body.get("system", [{}])[0].get("cache_control", {}).get("ttl") == "1h" else self.cache_seconds
+        )
+
     def cache_writes(self, seen, read):
         return seen.tokens - read if self.caches(seen) else 0
 
@@ -113,7 +119,13 @@ class AnthropicServer(ModelServer):
             "output_tokens": 1,
             "service_tier": "standard",
         }
-        message = {"id": f"msg_{seen.turn}", "type": "message", "role": "assistant", "model": seen.model, "content": []}
+        message = {
+            "id": f"msg_{seen.turn}",
+            "type": "message",
+            "role": "assistant",
+            "model": self.model_for(seen),
+            "content": [],
+        }
         yield {"type": "message_start", "message": message | {"stop_reason": None, "usage": counts}}
         yield {"type": "ping"}
         for index, (block, deltas) in enumerate(_content(turn, seen)):

@@ -5,13 +5,13 @@ import json
 from tests.support.model_servers.openai_server import OpenAIServer
 from tests.support.model_servers.server import digest, pieces, require
 
-_STOPS = {"token_limit": "length", "refusal": "content_filter", "incomplete": "unknown"}
+_STOPS = {"token_limit": "length", "blocked": "content_filter", "unknown": "account_disabled"}
 
 
 class ChatServer(OpenAIServer):
     """A call's id holds a digest of the reasoning before it, which must come back. It also answers unstreamed."""
 
-    model = "openai-chat/gpt-5"
+    model = "openai-chat/gpt-5.4-mini"
     path = "/v1/chat/completions"
     closing_events = 3
     reports_usage = True
@@ -34,7 +34,12 @@ class ChatServer(OpenAIServer):
         for tool in body.get("tools", ()):
             require(tool["type"] == "function" and tool["function"]["parameters"]["type"] == "object", "Invalid tools.")
             self.check_name(tool["function"]["name"])
-        seen.is_summary = body.get("tool_choice") == "none"
+        seen.cap = body.get("max_completion_tokens") or body.get("max_tokens")
+        require(  # BerriAI/litellm 34569
+            not (seen.model.startswith("gpt-5.6") and body.get("tools")) or body.get("reasoning_effort") == "none",
+            f"Function tools with reasoning_effort are not supported for {seen.model} in /v1/chat/completions. "
+            "Please use /v1/responses instead.",
+        )
         waiting = set()
         for message in body["messages"]:
             role = message["role"]
@@ -81,8 +86,8 @@ class ChatServer(OpenAIServer):
         return f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
 
     def events(self, turn, seen):
-        chunk = {"id": f"chatcmpl-{seen.turn}", "object": "chat.completion.chunk", "created": 1, "model": seen.model}
-        chunk["service_tier"] = self.service_tier
+        chunk = {"id": f"chatcmpl-{seen.turn}", "object": "chat.completion.chunk", "created": 1}
+        chunk |= {"model": self.model_for(seen), "service_tier": self.service_tier}
         for delta in self._deltas(turn, seen):
             yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
         yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": _finish_reason(turn)}]}
@@ -93,7 +98,7 @@ class ChatServer(OpenAIServer):
     def _deltas(self, turn, seen):
         yield {"role": "assistant", "content": ""}
         yield from ({"reasoning_content": piece} for piece in pieces(turn.thinking))
-        yield from ({"content": piece} for piece in pieces(turn.text))
+        yield from ({"refusal" if turn.stop == "refusal" else "content": piece} for piece in pieces(turn.text))
         for index, call in enumerate(_calls(turn, seen)):
             yield {"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": ""}}]}
             for piece in pieces(call["function"]["arguments"]):
@@ -122,7 +127,9 @@ def _calls(turn, seen):
 
 
 def _finish_reason(turn):
-    return _STOPS.get(turn.stop, "tool_calls" if turn.calls else "stop")
+    if turn.stop in ("complete", "refusal"):
+        return "tool_calls" if turn.calls else "stop"
+    return _STOPS.get(turn.stop, turn.stop)
 
 
 def _usage(usage):

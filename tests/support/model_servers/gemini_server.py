@@ -4,7 +4,13 @@ import json
 
 from tests.support.model_servers.server import ModelServer, Refusal, digest, pieces, require
 
-_STOPS = {"complete": "STOP", "token_limit": "MAX_TOKENS", "refusal": "SAFETY", "incomplete": "MALFORMED_FUNCTION_CALL"}
+_STOPS = {
+    "complete": "STOP",
+    "token_limit": "MAX_TOKENS",
+    "blocked": "SAFETY",
+    "incomplete": "MALFORMED_FUNCTION_CALL",
+    "unknown": "ACCOUNT_DISABLED",
+}
 _STATUSES = {400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
 
 
@@ -23,7 +29,7 @@ class GeminiServer(ModelServer):
         body = seen.body
         seen.system = "".join(part["text"] for part in body["system_instruction"]["parts"])
         seen.add_text(seen.system)
-        seen.is_summary = body.get("toolConfig", {}).get("functionCallingConfig", {}).get("mode") == "NONE"
+        seen.cap = body.get("generationConfig", {}).get("max_output_tokens")
         waiting = 0
         for content in body["contents"]:
             parts = content["parts"]
@@ -66,16 +72,20 @@ class GeminiServer(ModelServer):
             "thoughtsTokenCount": usage.reasoning_tokens,
             "totalTokenCount": usage.total_tokens,
         }
-        yield {"candidates": [end], "usageMetadata": counts}
+        yield {
+            "candidates": [end],
+            "usageMetadata": counts,
+            "modelVersion": self.served_by or self.model.split("/")[-1],
+        }
 
     def error(self, status, message, code=None):
-        if status == 429:  # OpenAI's words for an account without credit.
+        if status == 429 and "depleted" not in message:  # OpenAI's words for an account without credit.
             message = "You exceeded your current quota, please check your plan and billing details."
         return {"error": {"code": status, "message": message, "status": _STATUSES.get(status, "INTERNAL")}}
 
     def refusal_for(self, kind, seen):
         return {
             "bad_key": Refusal("API key not valid. Please pass a valid API key."),
-            "no_credit": Refusal("Your prepayment credits are depleted.", 402),
+            "no_credit": Refusal("Your prepayment credits are depleted.", 429),
             "overflow": Refusal(f"The input token count ({seen.tokens}) exceeds the maximum number of tokens allowed."),
         }[kind]

@@ -1,15 +1,16 @@
 """OpenAI's Responses API, which stores nothing."""
 
+import re
 from itertools import count
 
 from tests.support.model_servers.openai_server import OpenAIServer
 from tests.support.model_servers.server import digest, pieces, require
 
-_INCOMPLETE = {"token_limit": "max_output_tokens", "incomplete": "reasoning_deadline_exceeded"}
+_INCOMPLETE = {"token_limit": "max_output_tokens", "blocked": "content_filter", "unknown": "account_disabled"}
 
 
 class ResponsesServer(OpenAIServer):
-    model = "openai/gpt-5"
+    model = "openai/gpt-5.4-mini"
     path = "/v1/responses"
     closing_events = 1
     fields = frozenset(
@@ -25,7 +26,9 @@ class ResponsesServer(OpenAIServer):
         for tool in body.get("tools", ()):
             require(tool["type"] == "function" and tool["parameters"]["type"] == "object", "Invalid 'tools'.")
             self.check_name(tool["name"])
-        seen.is_summary = body.get("tool_choice") == "none"
+        seen.cap = body.get("max_output_tokens")
+        has_one_context = re.fullmatch(r"gpt-5(\.[12])?", seen.model)
+        require(not has_one_context or "context" not in body.get("reasoning", {}), "Unsupported: 'reasoning.context'.")
         seen.system = body.get("instructions") or ""
         seen.add_text(seen.system)
         items, waiting, ids, in_reply = body["input"], set(), set(), False
@@ -77,7 +80,8 @@ class ResponsesServer(OpenAIServer):
         return [event | {"sequence_number": next(numbers)} for event in self._events(turn, seen)]
 
     def _events(self, turn, seen):
-        response = {"id": f"resp_{seen.turn}", "object": "response", "created_at": 1, "model": seen.model}
+        response = {"id": f"resp_{seen.turn}", "object": "response", "created_at": 1, "model": self.model_for(seen)}
+        response["reasoning"] = {"effort": "none", "context": "current_turn"} | seen.body.get("reasoning", {})
         response |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "service_tier": self.service_tier}
         yield {"type": "response.created", "response": response | {"status": "in_progress", "output": []}}
         output = list(_output(turn, seen))

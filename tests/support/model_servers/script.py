@@ -21,7 +21,7 @@ def call(name, written=None, /, **arguments):
 
 @dataclass(frozen=True)
 class Turn:
-    """A reply. `stop` is complete, token_limit, refusal or incomplete. Without `usage`, the server counts tokens."""
+    """A reply. `stop` is a value of Stop, or the API's own word. Without `usage`, the server counts tokens."""
 
     text: str = ""
     calls: Sequence[Call] = ()
@@ -118,7 +118,7 @@ class Seen:
     headers: dict
     model: str = ""
     system: str = ""
-    is_summary: bool = False
+    cap: int | None = None
     turn: int = 1
     said: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
@@ -133,6 +133,11 @@ class Seen:
     @property
     def brief(self):
         return self.said[0]
+
+    @property
+    def is_summary(self):
+        """Told from the text alone, as a model would."""
+        return bool(self.news) and "replaced by a summary" in self.news[-1]
 
     def add_text(self, text, to=None):
         self.tokens += tokens_in(text)

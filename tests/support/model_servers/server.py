@@ -55,6 +55,12 @@ class ModelServer:
     keeps_connections = True  # Otherwise it drops a second request on one, as if it had just closed it.
     max_images = 100
     max_bytes = 32_000_000
+    default_cap = None  # Tokens in a reply to a request that sets no cap.
+    max_output_tokens = None
+    served_by = None  # The model that answers, if it is not the one asked for.
+    trims_to = None  # It drops the tokens of a prompt beyond this, and says nothing.
+    card = None  # What its models endpoint says of the model.
+    cache_seconds = 300
 
     def __init__(self, script=(), *, summaries=(), faults=None, key=KEY, context_window=None, keep=True, **limits):
         self.script, self.summaries, self.faults = script, list(summaries), faults
@@ -160,6 +166,8 @@ class ModelServer:
                 json.dumps(seen.body, ensure_ascii=False).encode()  # Half of a surrogate pair is refused.
             seen.model = seen.body.get("model")
             self.read(seen)
+            most = self.max_output_tokens
+            require(not most or (seen.cap or 0) <= most, f"Invalid max_tokens value, the valid range is [1, {most}]")
         except (Refusal, LookupError, TypeError, ValueError, AttributeError) as error:
             refusal = error if isinstance(error, Refusal) else Refusal(f"Malformed request: {error!r}")
             self.refusals.append(str(refusal))
@@ -189,21 +197,35 @@ class ModelServer:
             place, step = next(pair for pair in ahead if (seen.model, seen.brief, pair[0]) not in self._struck)
             if isinstance(step, Fault) and not fault:
                 self._struck.add((seen.model, seen.brief, place))
-        seen.answer = fault or step
+        seen.tokens = min(seen.tokens, self.trims_to or seen.tokens)
+        seen.answer = fault or (self._capped(step, seen) if isinstance(step, Turn) else step)
         turn = seen.answer if isinstance(seen.answer, Turn) else due
         seen.usage = turn.usage or self._usage(turn, seen)
         return turn
 
+    def _capped(self, turn, seen):
+        cap = seen.cap or self.default_cap
+        is_cut = self.default_cap and tokens_in(turn.text) > cap
+        return Turn(turn.text[: 4 * cap], stop="token_limit") if is_cut else turn
+
     def _usage(self, turn, seen):
-        """The cache holds the newest answered request of each conversation."""
-        conversation = seen.model, seen.system, seen.brief
-        cached_turn, cached = self._cached.get(conversation, (0, 0))
-        read = cached if self.caches(seen) and cached_turn <= seen.turn and cached <= seen.tokens else 0
+        """The cache holds the newest answered request of each conversation, from the start of that request."""
+        conversation = seen.model, seen.system, seen.brief, str(seen.body.get("tool_choice"))
+        cached_turn, cached, expiry = self._cached.get(conversation, (0, 0, 0))
+        is_kept = self.caches(seen) and seen.time < expiry
+        read = cached if is_kept and cached_turn <= seen.turn and cached <= seen.tokens else 0
         if self.caches(seen) and isinstance(seen.answer, Turn):
-            self._cached[conversation] = seen.turn, 0 if seen.is_summary else seen.tokens
+            expiry = seen.time + self.cache_lifetime(seen)
+            self._cached[conversation] = seen.turn, 0 if seen.is_summary else seen.tokens, expiry
         reasoning = tokens_in(turn.thinking) if turn.thinking else 0
         output = reasoning + tokens_in(turn.text + "".join(call.arguments for call in turn.calls))
         return Usage(seen.tokens, output, read, self.cache_writes(seen, read), reasoning)
+
+    def cache_lifetime(self, seen):
+        return self.cache_seconds
+
+    def model_for(self, seen):
+        return self.served_by or seen.model
 
     def cache_writes(self, seen, read):
         return 0
@@ -229,6 +251,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+    def do_GET(self):
+        api = self.server.api
+        if not api.card or not self.path.startswith("/v1/models"):
+            self._send(404, api.error(404, "Not found"))
+        elif api.key and api.key_in({name.lower(): value for name, value in self.headers.items()}) != api.key:
+            self._send(401, api.error(401, "No key"))
+        else:
+            self._send(200, {"data": [{"id": "another"}, api.card]} if self.path == "/v1/models" else api.card)
 
     def do_POST(self):
         api = self.server.api
@@ -289,7 +320,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", "text/event-stream; charset=utf-8")
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
-        chunks = b"".join(b"%x\r\n%s\r\n" % (len(data), data) for data in map(str.encode, frames))
+        frames = [frame.encode() if isinstance(frame, str) else frame for frame in frames]
+        chunks = b"".join(b"%x\r\n%s\r\n" % (len(frame), frame) for frame in frames)
         self.close_connection = kind in ("cut", "hang")
         self.wfile.write(chunks if self.close_connection else chunks + b"0\r\n\r\n")
         while kind == "hang" and not api.stopping.is_set() and not self._client_left():

@@ -1,48 +1,32 @@
-import os
-import platform
-import re
-import shutil
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from enum import StrEnum
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
 from paragone.options import JsonOption, SandboxName, SandboxOption, command_app
 from paragone.terminal import note, print_json, print_line, print_table
-from paragone_base import VERSION, ParagoneError
-from paragone_base.files import cache_folder
-
-if TYPE_CHECKING:
-    from paragone_base.settings import Settings
-    from sandboxes import Backend, SandboxSettings
+from paragone_base import InputError
+from paragone_base.findings import State
 
 app = command_app()
 
-_KEY_NAME = re.compile(r".+_API_(KEY|TOKEN)|FAL_KEY")
-_ROOM_GB = 5
-
-
-class State(StrEnum):
-    OK = "ok"
-    NOTE = "note"
-    MISSING = "missing"
-
-
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    state: State
-    detail: str
-    remedy: str | None = None
-
 
 @app.command()
-def doctor(sandbox: SandboxOption = SandboxName.AUTO, as_json: JsonOption = False) -> None:
-    """Name what this machine is missing, and how to get it. Nothing is built or downloaded."""
-    findings = list(_examine(sandbox))
-    missing = [finding.name for finding in findings if finding.state is State.MISSING]
+def doctor(
+    model: Annotated[
+        str | None, typer.Option(metavar="M", help="Try this model instead, with five short calls that cost cents.")
+    ] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
+    sandbox: SandboxOption = SandboxName.AUTO,
+    as_json: JsonOption = False,
+) -> None:
+    """Name what this machine is missing, or try a model before a run. Nothing is built or downloaded."""
+    from paragone.api.diagnosis import examine_machine, examine_model
+
+    if base_url and model is None:
+        raise InputError("--base-url is the server of a model. Name that with --model.")
+    findings = list(examine_machine(sandbox.value, note) if model is None else examine_model(model, base_url, note))
+    faults = [found for found in findings if found.state in (State.MISSING, State.FAILED)]
     if as_json:
         print_json(list(map(asdict, findings)))
     else:
@@ -50,110 +34,8 @@ def doctor(sandbox: SandboxOption = SandboxName.AUTO, as_json: JsonOption = Fals
         print_line()
         for remedy in dict.fromkeys(found.remedy for found in findings if found.remedy):
             print_line(f"{', '.join(found.name for found in findings if found.remedy == remedy)}: {remedy}")
-        print_line(f"Missing: {', '.join(missing)}." if missing else "Nothing that a run needs is missing.")
-    raise typer.Exit(1 if missing else 0)
-
-
-def _examine(sandbox: SandboxName) -> Iterator[Finding]:
-    from paragone_base.settings import Settings
-    from sandboxes import SandboxSettings
-
-    yield Finding("Paragone", State.OK, f"{VERSION} on Python {platform.python_version()}, {platform.system()}")
-    try:
-        settings = Settings.load()
-        chosen = settings.section("sandbox", SandboxSettings)
-        yield Finding("Settings", State.OK, str(settings.path) if settings.path.exists() else "the defaults")
-    except ParagoneError as error:
-        settings, chosen = Settings(), SandboxSettings()
-        yield Finding("Settings", State.MISSING, "cannot be used, so what follows is for the defaults", str(error))
-    yield _free_space()
-    yield from _sandbox(sandbox, chosen)
-    yield _asset_library(settings)
-    if keys := sorted(name for name, value in os.environ.items() if value and _KEY_NAME.fullmatch(name)):
-        yield Finding("Keys", State.OK, ", ".join(keys))
-    else:
-        remedy = "For a real model, set its key, such as ANTHROPIC_API_KEY, in the environment or in .env."
-        yield Finding("Keys", State.NOTE, "none; the demo needs none", remedy)
-
-
-def _free_space() -> Finding:
-    cache = cache_folder()
-    nearest = next(folder for folder in (cache, *cache.parents) if os.path.exists(folder))
-    elsewhere = "set PARAGONE_CACHE to another folder."
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        return Finding("Cache", State.MISSING, f"{cache} cannot be written", f"Mend its permissions, or {elsewhere}")
-    free_gb = shutil.disk_usage(nearest).free / 10**9
-    detail = f"{cache}, {free_gb:.0f} GB free"
-    if free_gb < _ROOM_GB:
-        return Finding("Cache", State.NOTE, detail, f"Free {_ROOM_GB} GB for the toolchain and assets, or {elsewhere}")
-    return Finding("Cache", State.OK, detail)
-
-
-def _sandbox(asked: SandboxName, settings: "SandboxSettings") -> Iterator[Finding]:
-    from sandboxes import choose_backend
-    from sandboxes.docker.backend import DockerBackend
-    from sandboxes.docker.engine import NoEngine
-    from sandboxes.local.needs import host_needs
-
-    if asked is not SandboxName.LOCAL:
-        try:
-            docker = DockerBackend(settings)
-        except NoEngine as error:
-            if asked is SandboxName.DOCKER:
-                yield Finding("Docker", State.MISSING, error.cause, error.remedy)
-                return
-            yield Finding("Docker", State.NOTE, f"{error.cause}, so the local sandbox is used", error.remedy)
+        if faults:
+            print_line(f"{faults[0].state.capitalize()}: {', '.join(found.name for found in faults)}.")
         else:
-            yield Finding("Docker", State.OK, docker.engine.info["ServerVersion"])
-            yield from _toolchain(docker, settings)
-            return
-    needs = host_needs(settings)
-    for need in needs:
-        yield Finding(need.name, State.MISSING if need.remedy else State.OK, need.found, need.remedy)
-    if any(need.remedy for need in needs):
-        note("Only 3D runs and checks need a sandbox. Music, panel and rate work without one.")
-    else:
-        yield from _toolchain(choose_backend("local", settings), settings)
-
-
-def _toolchain(backend: "Backend", settings: "SandboxSettings") -> Iterator[Finding]:
-    from sandboxes import method_deviations
-    from sandboxes.local.backend import LocalBackend
-    from sandboxes.toolchain.versions import describe
-
-    limits = backend.limits_in_force(settings.limits)
-    detail = f"{limits.cores} cores and {limits.memory_mib} MiB, held by"
-    if isinstance(backend, LocalBackend) and not backend.cgroup_homes():
-        remedy = "For the kernel's own limits, use Docker, or start Paragone with `systemd-run --user --scope`."
-        yield Finding(
-            "Limits", State.NOTE, f"{detail} a watchdog and CPU affinity", remedy if settings.cgroups else None
-        )
-    else:
-        yield Finding("Limits", State.OK, f"{detail} cgroups")
-
-    build = f"paragone sandbox build --sandbox {backend.name}"
-    if not backend.is_built():
-        yield Finding("Toolchain", State.NOTE, "not built yet", f"It is built on first use, or now with `{build}`.")
-        return
-    try:
-        toolchain = backend.prepare(note)
-    except ParagoneError as error:
-        cause = str(error).partition(" Run `paragone doctor`.")[0]
-        yield Finding("Toolchain", State.MISSING, cause, f"Run `{build} --rebuild`.")
-        return
-    yield Finding("Toolchain", State.OK, describe(toolchain.versions))
-    if deviations := method_deviations(toolchain, limits):
-        remedy = "Attempts record this. To follow the method, use its settings on a machine with 4 cores and 8 GB."
-        yield Finding("Method", State.NOTE, "; ".join(deviations), remedy)
-
-
-def _asset_library(settings: "Settings") -> Finding:
-    from asset_library import open_library
-
-    try:
-        library = open_library(settings)
-    except ParagoneError as error:
-        return Finding("Assets", State.MISSING, "the library cannot be used", str(error))
-    if not library:
-        return Finding("Assets", State.NOTE, "no library, which is a deviation", "Run `paragone assets sync`.")
-    return Finding("Assets", State.OK, f"{sum(library.counts.values())} in {library.folder}")
+            print_line("Nothing that a run needs is missing." if model is None else "Nothing failed.")
+    raise typer.Exit(1 if faults else 0)

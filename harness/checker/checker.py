@@ -1,56 +1,30 @@
-"""Runs the check in a fresh sandbox, and keeps what it found."""
+"""Checks and plays scenes in fresh sandboxes, and keeps what it found."""
 
 import json
-import shlex
-import tempfile
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from threading import Event
 from typing import Any, Self
 
-from harness.checker.entry import copy_entry, hash_entry, inspect_entry, is_too_large
+from harness.checker.entry import hash_entry, inspect_entry, is_too_large
+from harness.checker.playthrough import PLAYTHROUGH, PLAYTHROUGH_FILE, Playthrough
+from harness.checker.running import Files, Say, SceneCopy, copied, say_nothing
 from harness.checker.settings import CheckSettings
 from harness.checker.verdict import VERDICT_FILE, Verdict
-from harness.errors import Paused
 from harness.store import Finding, Hold, RunStore
 from harness.store.record import timestamp
 from harness.store.stored import CHECK, OUTPUT
 from paragone_base import InputError, MachineError
 from paragone_base.files import json_bytes, write_atomically
 from paragone_base.settings import Settings
-from paragone_base.text import one_line
 from paragone_base.trees import hash_tree
 from sandboxes import SandboxSettings, choose_backend
-from sandboxes.inside.checking.report import (
-    EVIDENCE,
-    LONGEST_STRETCH,
-    REPORT_FILE,
-    STARTED_FILE,
-    Code,
-    Rules,
-)
-from sandboxes.protocol import (
-    PROGRAMS,
-    VENDOR,
-    WORKSPACE,
-    Backend,
-    CommandResult,
-    Limits,
-    Outcome,
-    Sandbox,
-    SandboxSpec,
-    Toolchain,
-    UnreadableFile,
-)
+from sandboxes.inside.checking.report import EVIDENCE, REPORT_FILE, Code, Rules
+from sandboxes.inside.playing.report import FLAG_PREFIX, FRAME_FILES
+from sandboxes.protocol import Backend, Limits, Toolchain
 
-_ENTRY = "/entry"
-_LARGEST_FILE = 2**24
 _DEVIATION = "Checked with "
-_EXHAUSTED = {Outcome.OUT_OF_MEMORY: "memory", Outcome.TOO_MANY_PROCESSES: "processes"}
-
-Files = dict[str, bytes]
 
 
 class Checker:
@@ -78,47 +52,61 @@ class Checker:
         backend = choose_backend(sandbox, section)
         return cls(backend, backend.prepare(progress), section.limits, rules)
 
-    def check(self, scene: Path, out: Path, vendor: Path | None = None, cancel: Event | None = None) -> Verdict:
+    def check(
+        self, scene: Path, out: Path, vendor: Path | None = None, cancel: Event | None = None, say: Say = say_nothing
+    ) -> Verdict:
         """Rule on a folder, and write the verdict, screenshots and console log to `out`. `cancel` raises Paused."""
         if reasons := inspect_entry(scene):
             return self._keep({"reasons": reasons}, {}, out)
-        with tempfile.TemporaryDirectory(prefix="paragone-check-") as scratch:
-            entry = Path(scratch) / "entry"
-            copy_entry(scene, entry)
-            mounts = {_ENTRY: entry} | ({VENDOR: vendor.resolve()} if vendor else {})
-
-            def run(name: str, rules: Rules) -> tuple[dict[str, Any], Files]:
-                return self._run(SandboxSpec(Path(scratch) / name, mounts, self.limits), rules, cancel)
-
+        with copied(scene, vendor, self.backend, self.limits, cancel, say) as copy:
             rules = Rules(**self.settings.model_dump())
-            report, files = run("first", rules)
+            report, files = _check(copy, rules)
             if report["died"]:  # The machine may have killed it, so it counts only if it happens again.
-                report, files = run("second", rules)
+                report, files = _check(copy, rules)
             if report.get("hurried"):  # Input is meant to help a scene, so it must not fail one that needs none.
-                alone, its_files = run("alone", replace(rules, give_input=False))
+                alone, its_files = _check(copy, replace(rules, give_input=False))
                 if not alone["reasons"]:
                     report, files = alone, its_files
         return self._keep(report, files, out)
 
-    def rule(self, hold: Hold, store: RunStore, cancel: Event | None = None) -> Verdict:
-        """Check an attempt's output with the libraries that it was built on, and store the result in the attempt."""
-        record, output = hold.record, hold.folder / OUTPUT
+    def play(
+        self, scene: Path, out: Path, vendor: Path | None = None, cancel: Event | None = None, say: Say = say_nothing
+    ) -> Playthrough:
+        """Play a folder for 30 s, and write the pictures and findings to `out`. One that breaks off says why."""
+        fields: dict[str, Any] = {"findings": inspect_entry(scene), "notes": [], "complete": False}
+        files: Files = {}
+        if not fields["findings"]:
+            with copied(scene, vendor, self.backend, self.limits, cancel, say) as copy:
+                run = copy.run("inside.playing", Rules(**self.settings.model_dump()), FRAME_FILES)
+            files = run.files
+            fields |= json.loads(files.get(REPORT_FILE, "{}"))
+            if run.exhausted:
+                fields["findings"].append({"code": Code.CRASHED, "detail": f"{FLAG_PREFIX}: {run.exhausted}"})
+            elif run.fault and not fields.get("frames"):
+                raise MachineError(f"The scene could not be played: {run.fault}. Run paragone doctor.")
+            elif run.fault:
+                fields["notes"].append(f"It broke off, which says nothing about the scene: {run.fault}.")
+        return _keep_playthrough(fields, files, out)
+
+    def rule(self, hold: Hold, store: RunStore, cancel: Event | None = None, say: Say = say_nothing) -> Verdict:
+        """Check an attempt's output with the libraries that it was built on, and store the result in the attempt.
+
+        An entry that becomes eligible is played first, so that review never meets it without its flags.
+        """
+        record = hold.record
         Verdict.read(hold.folder / CHECK)  # A newer format is refused before it is replaced.
-        entry_hash = hash_entry(output) if output.exists() else None
-        if record.entry_hash not in (None, entry_hash):
-            raise InputError(f"{output} has changed since it was stored. Restore it, or discard the attempt.")
-        vendor_hash = record.vendor or self.toolchain.vendor_hash
-        is_current = vendor_hash == self.toolchain.vendor_hash
-        if is_current:
-            store.keep_vendor(self.toolchain.vendor, vendor_hash)
-        vendor = None if is_current else store.vendor(vendor_hash)
-        if vendor and hash_tree(vendor) != vendor_hash:  # The scene would be blamed for what is missing.
-            raise InputError(f"{vendor} has changed since it was stored. Restore it from a backup.")
+        entry_hash, vendor_hash, vendor = self._as_stored(hold, store)
         with hold.replacing(CHECK) as out:
             if entry_hash is None and is_too_large(record.reasons):
                 verdict = self._keep({"reasons": record.reasons}, {}, out)
             else:
-                verdict = self.check(output, out, vendor, cancel)
+                verdict = self.check(hold.folder / OUTPUT, out, vendor, cancel, say)
+        if verdict.eligible and not record.eligible:
+            try:
+                self.play_attempt(hold, store, cancel, say)
+            except MachineError as error:
+                with hold.replacing(PLAYTHROUGH) as out:
+                    _keep_playthrough({"notes": [str(error)], "complete": False}, {}, out)
         hold.update(
             eligible=verdict.eligible,
             reasons=verdict.reasons,
@@ -127,6 +115,33 @@ class Checker:
             deviations=[line for line in record.deviations if not line.startswith(_DEVIATION)] + self.deviations(),
         )
         return verdict
+
+    def play_attempt(
+        self, hold: Hold, store: RunStore, cancel: Event | None = None, say: Say = say_nothing
+    ) -> Playthrough:
+        """Store a playthrough in an attempt. Its findings become flags, and the verdict is left alone."""
+        *_, vendor = self._as_stored(hold, store)
+        with hold.replacing(PLAYTHROUGH) as out:
+            playthrough = self.play(hold.folder / OUTPUT, out, vendor, cancel, say)
+            # The flags come first: after a kill, a playthrough that is missing is made again.
+            others = [flag for flag in hold.record.flags if not flag.detail.startswith(FLAG_PREFIX)]
+            hold.update(flags=[*others, *playthrough.findings])
+        return playthrough
+
+    def _as_stored(self, hold: Hold, store: RunStore) -> tuple[str | None, str, Path | None]:
+        """The hashes of an attempt's entry and libraries, and the libraries' folder unless they are today's."""
+        record, output = hold.record, hold.folder / OUTPUT
+        entry_hash = hash_entry(output) if output.exists() else None
+        if record.entry_hash not in (None, entry_hash):
+            raise InputError(f"{output} has changed since it was stored. Restore it, or discard the attempt.")
+        vendor_hash = record.vendor or self.toolchain.vendor_hash
+        if vendor_hash == self.toolchain.vendor_hash:
+            store.keep_vendor(self.toolchain.vendor, vendor_hash)
+            return entry_hash, vendor_hash, None
+        vendor = store.vendor(vendor_hash)
+        if hash_tree(vendor) != vendor_hash:  # The scene would be blamed for what is missing.
+            raise InputError(f"{vendor} has changed since it was stored. Restore it from a backup.")
+        return entry_hash, vendor_hash, vendor
 
     def deviations(self) -> list[str]:
         """How this checker differs from the method's."""
@@ -139,23 +154,6 @@ class Checker:
         ]
         return [f"{_DEVIATION}{'; '.join(changed)}."] if changed else []
 
-    def _run(self, spec: SandboxSpec, rules: Rules, cancel: Event | None) -> tuple[dict[str, Any], Files]:
-        arguments = shlex.join([_ENTRY, VENDOR, WORKSPACE, json.dumps(asdict(rules))])
-        # Only a backstop: the program ends each of its waits by itself.
-        backstop = LONGEST_STRETCH * (10 * rules.longest_wait + 2 * rules.watch + 120)
-        spec.workspace.mkdir()
-        with closing(self.backend.start(spec)) as sandbox:
-            result = sandbox.run(f"cd {PROGRAMS} && python3 -m inside.checking {arguments}", backstop, cancel)
-            files = _read(sandbox, [STARTED_FILE, REPORT_FILE, *EVIDENCE])
-        if result.outcome is Outcome.CANCELLED:
-            raise Paused("The check was stopped.")
-        if result.outcome in _EXHAUSTED and STARTED_FILE in files:
-            detail = f"The scene used up the sandbox's {_EXHAUSTED[result.outcome]}."
-            return {"reasons": [Finding(code=Code.CRASHED.value, detail=detail)], "died": True}, files
-        if result.outcome is not Outcome.EXITED or result.exit_code or REPORT_FILE not in files:
-            raise MachineError(f"The checker failed, so there is no verdict: {_cause(result)}. Run paragone doctor.")
-        return json.loads(files[REPORT_FILE]), files
-
     def _keep(self, report: dict[str, Any], files: Files, out: Path) -> Verdict:
         conditions = {
             "sandbox": self.backend.name,
@@ -164,12 +162,7 @@ class Checker:
             "settings": self.settings.model_dump(),
         }
         verdict = Verdict.model_validate(report | {"checked_at": timestamp(), "conditions": conditions})
-        out.mkdir(parents=True, exist_ok=True)
-        for name in EVIDENCE:
-            if name in files:
-                write_atomically(out / name, files[name])
-            else:
-                (out / name).unlink(missing_ok=True)
+        _replace_files(out, EVIDENCE, files)
         write_atomically(out / VERDICT_FILE, json_bytes(verdict.model_dump(mode="json")))
         return verdict
 
@@ -178,16 +171,26 @@ def _spelled(value: float) -> str:
     return str(value).lower() if isinstance(value, bool) else f"{value:g}"
 
 
-def _read(sandbox: Sandbox, names: list[str]) -> Files:
-    files = {}
+def _check(copy: SceneCopy, rules: Rules) -> tuple[dict[str, Any], Files]:
+    run = copy.run("inside.checking", rules, EVIDENCE)
+    if run.exhausted:
+        return {"reasons": [Finding(code=Code.CRASHED.value, detail=run.exhausted)], "died": True}, run.files
+    if run.fault:
+        raise MachineError(f"The checker failed, so there is no verdict: {run.fault}. Run paragone doctor.")
+    return json.loads(run.files[REPORT_FILE]), run.files
+
+
+def _keep_playthrough(fields: dict[str, Any], files: Files, out: Path) -> Playthrough:
+    playthrough = Playthrough.model_validate(fields | {"played_at": timestamp()})
+    _replace_files(out, FRAME_FILES, {frame.file: files[frame.file] for frame in playthrough.frames})
+    write_atomically(out / PLAYTHROUGH_FILE, json_bytes(playthrough.model_dump(mode="json")))
+    return playthrough
+
+
+def _replace_files(out: Path, names: Sequence[str], files: Files) -> None:
+    out.mkdir(parents=True, exist_ok=True)
     for name in names:
-        with suppress(UnreadableFile):
-            files[name] = sandbox.read_file(f"{WORKSPACE}/{name}", _LARGEST_FILE)
-    return files
-
-
-def _cause(result: CommandResult) -> str:
-    if result.outcome is not Outcome.EXITED:
-        return result.outcome.replace("_", " ")
-    lines = result.stderr.strip().splitlines() or [f"exit status {result.exit_code}"]
-    return one_line(lines[-1])[:300].rstrip(".")
+        if name in files:
+            write_atomically(out / name, files[name])
+        else:
+            (out / name).unlink(missing_ok=True)

@@ -3,17 +3,18 @@
 import json
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from ..scene_server import Scene
 from .judge import Judge
-from .report import REPORT_FILE, STARTED_FILE, CheckerFault, Rules
-from .tab import opened
+from .report import REPORT_FILE, CheckerFault, Rules, note_progress
+from .tab import Tab
 
 entry, vendor, out = map(Path, sys.argv[1:4])
 rules = Rules(**json.loads(sys.argv[4]))
 try:
-    with opened(Scene(entry, vendor), rules, (out / STARTED_FILE).touch) as tab:
+    with Tab.opened(Scene(entry, vendor), rules, partial(note_progress, out)) as tab:
         report = Judge(tab, rules, out).rule()
 except CheckerFault as fault:
     sys.exit(str(fault))

@@ -100,9 +100,14 @@ class Findings:
             if len(self._shown) < 2 * _MOST_LINES:
                 self._shown[self._tidy(line, _LONGEST_LINE // 4)] = None
 
-    def console(self) -> list[str]:
-        lines = [line if count == 1 else f"{line} ({count} times)" for line, count in self._lines.items()]
-        return [*lines, f"[{self._left_out} more messages are left out]"] if self._left_out else lines
+    def console(self, *earlier: "Findings") -> list[str]:
+        """With what `earlier` loads of the same scene logged. A message that came in several is given once."""
+        counts, left_out = Counter[str](), 0
+        for findings in (*earlier, self):
+            counts |= findings._lines
+            left_out = max(left_out, findings._left_out)
+        lines = [line if count == 1 else f"{line} ({count} times)" for line, count in counts.items()]
+        return [*lines, f"[{left_out} more messages are left out]"] if left_out else lines
 
     def shown_text(self) -> list[str]:
         return list(self._shown)

@@ -55,18 +55,19 @@ def drag(tab: Tab, x: float, y: float, to_x: float, to_y: float) -> None:
     _mouse(tab, "mouseReleased", to_x, to_y, button="left", clickCount=1)
 
 
-def scroll(tab: Tab, pixels: float) -> None:
-    _mouse(tab, "mouseWheel", *CENTRE, deltaX=0, deltaY=pixels)
-
-
-def press(tab: Tab, key: Key, seconds: float = 0.1) -> None:
-    """Held for at least a frame, as a game looks at its keys once a frame."""
+def send_key(tab: Tab, key: Key, *, down: bool, **more: object) -> None:
+    text = "" if not down else "\r" if key.key == "Enter" else key.key if len(key.key) == 1 else ""
+    kind = "keyUp" if not down else "keyDown" if text else "rawKeyDown"
     event = {"key": key.key, "code": key.code, "windowsVirtualKeyCode": key.number}
-    text = "\r" if key.key == "Enter" else key.key if len(key.key) == 1 else ""
-    tab.ask("Input.dispatchKeyEvent", None, type="keyDown" if text else "rawKeyDown", text=text, **event)
-    tab.let_run(seconds)
+    tab.ask("Input.dispatchKeyEvent", None, type=kind, text=text, **event, **more)
+
+
+def press(tab: Tab, key: Key) -> None:
+    """Held for at least a frame, as a game looks at its keys once a frame."""
+    send_key(tab, key, down=True)
+    tab.let_run(0.1)
     tab.inspect("nextFrame()")
-    tab.ask("Input.dispatchKeyEvent", None, type="keyUp", **event)
+    send_key(tab, key, down=False)
 
 
 def nudges(tab: Tab, *, with_keys: bool) -> Iterator[Callable[[], None]]:

@@ -44,6 +44,7 @@ globalThis.inspector = (() => {
     element.matches("button, input, summary, [role=button], [onclick]") ||
     (getComputedStyle(element).cursor === "pointer" && getComputedStyle(element.parentElement ?? element).cursor !== "pointer");
 
+  let views = [];
   const undo = [];
   const sheets = new Map();
 
@@ -72,13 +73,26 @@ globalThis.inspector = (() => {
       return [document.title, ...[document.body, ...roots].filter((root) => root?.checkVisibility()).map((root) => root.innerText)].join("\n");
     },
 
-    // Hides all but the 3D canvases, and gives their boxes. With none in sight, a page may copy its frames to a 2D one.
-    isolate(backdrop) {
+    // Holds or releases the page's animation frames.
+    signal(name) {
+      const reach = (view) => {
+        view.dispatchEvent(new Event(`paragone-${name}`));
+        for (const frame of view.document.querySelectorAll("iframe")) if (frame.contentDocument) reach(frame.contentWindow);
+      };
+      reach(window);
+    },
+
+    // What may show a 3D picture. A frame that cannot be looked into may.
+    views() {
+      const isView = ({ element }) => element.matches("canvas[data-paragone-3d]") || (element.localName === "iframe" && !element.contentDocument);
+      views = [...elements()].filter(isView);
+      return views.map(({ element, box }) => ({ canvas: element.getAttribute("data-paragone-3d") ?? "copy", box }));
+    },
+
+    // Hides all but the views with these indices.
+    isolate(indices, backdrop) {
       const all = [...elements()];
-      const named = (name) => all.filter(({ element }) => element.localName === name);
-      const in3d = named("canvas").filter(({ element }) => element.hasAttribute("data-paragone-3d"));
-      const closedFrames = named("iframe").filter(({ element }) => !element.contentDocument);
-      const shown = [...(in3d.length ? in3d : named("canvas")), ...closedFrames];
+      const shown = indices.map((index) => views[index]).filter(Boolean);
       function restyle(element, styles) {
         for (const [name, value] of Object.entries(styles)) {
           const before = [element.style.getPropertyValue(name), element.style.getPropertyPriority(name)];
@@ -92,8 +106,7 @@ globalThis.inspector = (() => {
         root.adoptedStyleSheets.push(sheet);
         sheets.set(root, sheet);
       }
-      for (const { element } of [...shown, ...named("iframe")]) restyle(element, PLAIN);
-      return shown.map(({ box }) => box);
+      for (const { element } of [...shown, ...all.filter(({ element }) => element.contentDocument)]) restyle(element, PLAIN);
     },
 
     restore() {

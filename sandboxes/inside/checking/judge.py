@@ -1,20 +1,19 @@
 """The method's rules, applied to an open scene in the order that docs/checker.md gives."""
 
-import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from .canvases import View
 from .gestures import nudges
-from .pictures import BACKDROP, is_blank
+from .pictures import LOST, look
 from .report import CANVAS_FILE, CONSOLE_FILE, SCREENSHOT_FILE, TEXT_FILE, Code, Report, Rules
-from .tab import Crashed, Hung, Tab
+from .tab import HUNG, Crashed, Hung, Tab
 
 _REACTION = 0.3  # Seconds between one try at input and the next.
 _PAUSE = 1.5  # A scene that is quiet for so long may be waiting for input.
 _FULL_RATE = 60  # No machine would show the checker more frames in a second.
-_HUNG = "The page stopped answering: it is in an endless loop, or one step takes far too long."
 
 
 class Judge:
@@ -23,36 +22,35 @@ class Judge:
         self.rules = rules
         self.out = out
         self.report = Report()
-        self.is_alive = True
+        self._main: list[View] = []
+        self._frames_at_look = 0
         self._has_shown = self._gave_early_input = False
 
     def rule(self) -> Report:
-        self.guarded(self._examine)
         tab, report = self.tab, self.report
+        try:
+            self._examine()
+        except Crashed as crash:
+            report.died = True
+            tab.findings.fail(Code.CRASHED, str(crash))
+        except Hung:
+            tab.findings.fail(Code.STOPPED_RENDERING if tab.frames else Code.NO_FIRST_FRAME, HUNG)
+        finally:
+            for name, lines in {CONSOLE_FILE: tab.findings.console(), TEXT_FILE: tab.findings.shown_text()}.items():
+                (self.out / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         report.reasons = list(tab.findings.reasons)
         codes = {reason.code for reason in report.reasons}
         report.hurried = self._gave_early_input and bool(codes - {Code.NO_FIRST_FRAME, Code.BLANK})
         report.starved_seconds = round(tab.clock.starved, 2)
-        if tab.first_frame_at:
-            report.first_frame_seconds = round(tab.first_frame_at - tab.opened_at, 2)
+        if (seconds := self._first_frame_seconds) is not None:
+            report.first_frame_seconds = round(seconds, 2)
         return report
 
-    def guarded(self, step: Callable[[], object]) -> None:
-        """Run a step that the scene may not survive."""
-        try:
-            step()
-        except Crashed as crash:
-            self.is_alive, self.report.died = False, True
-            self.tab.findings.fail(Code.CRASHED, str(crash))
-        except Hung:
-            self.is_alive = False
-            self.tab.findings.fail(Code.STOPPED_RENDERING if self.tab.frames else Code.NO_FIRST_FRAME, _HUNG)
-        finally:
-            for name, lines in {
-                CONSOLE_FILE: self.tab.findings.console(),
-                TEXT_FILE: self.tab.findings.shown_text(),
-            }.items():
-                (self.out / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    @property
+    def _first_frame_seconds(self) -> float | None:
+        """Of the main picture, once it is known which that is."""
+        drawn_at = self.tab.canvases.first_frame_at(self._main)
+        return None if drawn_at is None else drawn_at - self.tab.opened_at
 
     @property
     def _has_failed(self) -> bool:
@@ -68,7 +66,7 @@ class Judge:
         if self._await_first_frame():
             self.tab.longest_silence = self.rules.longest_wait
             self._watch()
-            if self._await_picture():
+            if self._await_picture() and self._drew_in_time():
                 self._has_shown = True
                 self._await_another_frame()
             return
@@ -76,10 +74,8 @@ class Judge:
         try:
             self._photograph_page()
         except Hung:
-            self.is_alive = False
             if self._time_left <= 0 and not self.tab.frames:
                 raise
-        self.tab.longest_silence = self.rules.longest_wait
 
     def _await_first_frame(self) -> bool:
         tab, rules = self.tab, self.rules
@@ -95,22 +91,32 @@ class Judge:
         if not tab.frames and self._has_failed and self._time_left > 0:
             # The verdict is settled, but a page that is still at work may yet give a picture.
             return self._wait_for_lull(_PAUSE, min(rules.patience, self._time_left), lambda: tab.frames)
-        if not tab.first_frame_at or tab.first_frame_at - tab.opened_at > rules.timeout:
-            tab.findings.fail(Code.NO_FIRST_FRAME, f"No WebGL frame was drawn to a canvas within {rules.timeout:g} s.")
+        return self._drew_in_time()
+
+    def _drew_in_time(self) -> bool:
+        seconds, timeout = self._first_frame_seconds, self.rules.timeout
+        if seconds is None or seconds > timeout:
+            self.tab.findings.fail(Code.NO_FIRST_FRAME, f"No WebGL frame was drawn to a canvas within {timeout:g} s.")
             return False
         return True
 
     def _watch(self) -> None:
         tab = self.tab
-        started, frames = time.monotonic(), tab.frames
+        started, before = time.monotonic(), tab.canvases.counts()
         tab.wait(self._time_left, lambda: tab.loaded_at or self._has_failed)
         tab.let_run(self.rules.watch, _FULL_RATE * self.rules.watch)
-        self.report.frames_per_second = round((tab.frames - frames) / (time.monotonic() - started), 1)
+        tab.inspect("signal('hold')")  # It is answered once the frame under way is done.
+        seconds = time.monotonic() - started
+        self._main = tab.canvases.main_views(tab.inspect("views()"))
+        self.report.frames_per_second = round(tab.canvases.frames(self._main, since=before) / seconds, 2)
+        tab.say(_cost(self.report.frames_per_second))
 
     def _await_picture(self) -> bool:
         """A scene may draw empty frames while it loads, so it has all of its time to load, or else the patience."""
         tab = self.tab
-        deadline = max(tab.opened_at + self.rules.timeout, (tab.first_frame_at or 0) + self.rules.patience)
+        deadline = max(
+            tab.opened_at + self.rules.timeout, tab.opened_at + (self._first_frame_seconds or 0) + self.rules.patience
+        )
         tries = self._nudges(with_keys=True)
         was_blank = False
         while True:
@@ -121,13 +127,18 @@ class Judge:
                 was_blank = False
                 self._watch()  # What has only now appeared has not been watched.
                 if is_last:
+                    tab.inspect("signal('release')")
                     return True
             elif is_last:
+                if fault == LOST:
+                    raise Crashed(LOST)
                 tab.findings.fail(Code.BLANK, fault)
                 return False
             elif self._has_failed:
                 return False
             else:
+                if not was_blank:
+                    tab.say(f"No picture yet. {fault}")
                 was_blank = True
                 if nudge := next(tries, None):
                     self._give(nudge)
@@ -137,15 +148,17 @@ class Judge:
 
     def _await_another_frame(self) -> None:
         tab, rules = self.tab, self.rules
-        frames = tab.frames
+        frames = self._frames_at_look
 
         def has_drawn() -> bool:
-            return tab.frames > frames
+            return tab.canvases.frames(self._main) > frames
 
         if self._wait_for_lull(_PAUSE, rules.patience, has_drawn):
             return
         self._nudge(has_drawn, with_keys=False)
         if not self._wait_for_lull(rules.patience, rules.longest_wait, has_drawn):
+            if tab.canvases.is_lost(self._main):
+                raise Crashed(LOST)
             tried = ", and neither a click nor a drag made it draw again" if rules.give_input else ""
             tab.findings.fail(Code.STOPPED_RENDERING, f"The scene stopped after frame {frames}{tried}.")
         elif rules.give_input:
@@ -178,16 +191,12 @@ class Judge:
     def _look(self) -> str:
         """Take both screenshots. Says what is wrong with the picture, if anything is."""
         tab = self.tab
-        page = self._photograph_page()
-        boxes = tab.inspect(f"isolate({json.dumps(BACKDROP)})") or []
-        canvas = tab.screenshot()
-        tab.inspect("restore()")
-        (self.out / CANVAS_FILE).write_bytes(canvas)
-        if not boxes:
-            return "No canvas is in sight: it is hidden, has no size, is outside the window or is not in the page."
-        if is_blank(canvas, boxes):
-            return "The canvas shows only one colour."
-        return "The page shows only one colour: something covers the canvas." if is_blank(page) else ""
+        tab.inspect("signal('hold')")
+        sight = look(tab, self._photograph_page())
+        (self.out / CANVAS_FILE).write_bytes(sight.canvas)
+        self._main, self._frames_at_look = sight.views, tab.canvases.frames(sight.views)
+        tab.inspect("signal('release')")
+        return sight.fault
 
     def _photograph_page(self) -> bytes:
         picture = self.tab.screenshot()
@@ -197,3 +206,9 @@ class Judge:
 
     def _read_text(self) -> None:
         self.tab.findings.shows(str(self.tab.inspect("text()") or ""))
+
+
+def _cost(frames_per_second: float) -> str:
+    if not frames_per_second:
+        return "No further frame was drawn unprompted."
+    return f"A frame every {1 / frames_per_second:.3g} s with this machine's software renderer."

@@ -12,7 +12,9 @@
   "use strict";
   const { Event, setTimeout } = globalThis; // A page may take these names for things of its own.
   const soon = queueMicrotask.bind(globalThis);
+  const now = performance.now.bind(performance);
   const inWorker = !globalThis.document;
+  const isPlayed = Symbol.for("paragone.game") in globalThis; // On the virtual clock, where few frames are really drawn.
 
   function after(owner, name, watch) {
     const real = owner?.[name];
@@ -36,16 +38,20 @@
     if (framebuffer) gl.bindFramebuffer(target, framebuffer);
   }
 
-  const frames = new WeakMap();
-  let drawing = false;
+  // The inspector reads these marks: a name for a canvas that is drawn on here, and "copy" for one that is sent frames.
+  const names = new WeakMap();
+  const mark = (canvas, value) => canvas.setAttribute?.("data-paragone-3d", value);
+  const [finished, drawing] = [new WeakSet(), new WeakSet()];
+  let drewAt = 0;
   function drew(gl) {
-    if (drawing || gl.getParameter(gl.FRAMEBUFFER_BINDING) || gl.isContextLost()) return;
-    drawing = true;
+    if (drawing.has(gl) || gl.getParameter(gl.FRAMEBUFFER_BINDING) || gl.isContextLost()) return;
+    drawing.add(gl);
+    drewAt ||= now();
     soon(() => {
-      drawing = false;
-      if (!frames.has(gl.canvas)) finish(gl);
-      frames.set(gl.canvas, (frames.get(gl.canvas) ?? 0) + 1);
-      tell("frame");
+      drawing.delete(gl);
+      if (!finished.has(gl) && !isPlayed) finish(gl);
+      finished.add(gl);
+      tell("frame", `${names.get(gl.canvas)} ${gl.canvas.width * gl.canvas.height}`);
     });
   }
 
@@ -77,17 +83,24 @@
     });
   }
 
-  // Pages drop the contexts that they made for a feature test or to bake a texture, which is no fault.
-  const pictures = new WeakSet();
-  function shows3d(canvas) {
-    if (pictures.has(canvas)) return;
-    pictures.add(canvas);
-    canvas.setAttribute?.("data-paragone-3d", "");
-    canvas.addEventListener("webglcontextlost", () => (canvas.isConnected ?? frames.get(canvas) > 1) && tell("lost"), true);
+  function gaveContext(canvas, context, kind) {
+    if (!context || kind === "2d" || names.has(canvas)) return;
+    if (kind === "bitmaprenderer") return mark(canvas, "copy");
+    names.set(canvas, crypto.getRandomValues(new Uint32Array(1)).join());
+    mark(canvas, names.get(canvas));
+    canvas.addEventListener("webglcontextlost", () => tell("lost", names.get(canvas)), true);
   }
   for (const { prototype } of [globalThis.HTMLCanvasElement, globalThis.OffscreenCanvas].filter(Boolean)) {
-    after(prototype, "getContext", (canvas, context, kind) => context && kind !== "2d" && shows3d(canvas));
-    after(prototype, "transferControlToOffscreen", shows3d);
+    after(prototype, "getContext", gaveContext);
+    after(prototype, "transferControlToOffscreen", (canvas) => mark(canvas, "copy"));
+  }
+  const copies = new WeakSet();
+  function painted({ canvas }, _, source) {
+    const mayBe3d = names.has(source) || copies.has(source) || source instanceof ImageBitmap || source instanceof ImageData;
+    if (mayBe3d && !copies.has(canvas)) copies.add(canvas), mark(canvas, "copy");
+  }
+  for (const context of [globalThis.CanvasRenderingContext2D, globalThis.OffscreenCanvasRenderingContext2D]) {
+    for (const name of ["drawImage", "putImageData"]) after(context?.prototype, name, painted);
   }
 
   // Signs and labels in a scene are text that the page's elements do not hold.
@@ -113,6 +126,33 @@
 
   // The guard refuses these in the scene's own files, but is not in the empty frames that a script makes.
   after(window.RTCPeerConnection?.prototype, "setLocalDescription", () => tell("blocked", "a WebRTC peer"));
+
+  // While a heavy scene draws, each thing that the checker asks would wait for a frame. So its animation frames are
+  // held back while the checker looks, and for a moment after each slow one.
+  const [SLOW_FRAME, REST] = [2000, 700];
+  if (!isPlayed) {
+    const [request, cancel] = [requestAnimationFrame.bind(window), cancelAnimationFrame.bind(window)];
+    const waiting = new Map();
+    let [isHeld, isResting] = [false, false];
+    function release() {
+      for (const [id, callback] of waiting) request((time) => waiting.delete(id) && pass(id, callback, time));
+    }
+    function pass(id, callback, time) {
+      if (drewAt && drewAt < time) {
+        if (now() - drewAt > SLOW_FRAME) (isResting = true), setTimeout(() => ((isResting = false), release()), REST);
+        drewAt = 0;
+      }
+      if (isHeld || isResting) waiting.set(id, callback);
+      else callback(time);
+    }
+    window.requestAnimationFrame = (callback) => {
+      const id = request(typeof callback === "function" ? (time) => pass(id, callback, time) : callback);
+      return id;
+    };
+    window.cancelAnimationFrame = (id) => (waiting.delete(id), cancel(id));
+    addEventListener("paragone-hold", () => (isHeld = true));
+    addEventListener("paragone-release", () => ((isHeld = false), release()));
+  }
 
   // A real pointer lock starves the headless browser of frames.
   let locked = null;

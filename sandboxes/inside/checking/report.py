@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 REPORT_FILE = "report.json"
 CONSOLE_FILE = "console.log"
@@ -9,7 +10,7 @@ SCREENSHOT_FILE = "screenshot.png"
 CANVAS_FILE = "canvas.png"
 TEXT_FILE = "text.txt"
 EVIDENCE = (SCREENSHOT_FILE, CANVAS_FILE, CONSOLE_FILE, TEXT_FILE)
-STARTED_FILE = "started"  # Written once the browser has proved itself. A failure before that is never the scene's.
+PROGRESS_FILE = "progress.txt"  # Begun once the browser has proved itself. No failure before that is the scene's.
 RULES_VARIABLE = "PARAGONE_CHECK_RULES"  # Gives `preview` the run's rules, as JSON.
 
 WIDTH, HEIGHT = 1280, 720
@@ -68,3 +69,8 @@ class Report:
     starved_seconds: float = 0
     died: bool = False
     hurried: bool = False
+
+
+def note_progress(out: Path, line: str) -> None:
+    with (out / PROGRESS_FILE).open("a", encoding="utf-8") as file:
+        print(line, file=file)

@@ -2,13 +2,15 @@
 
 import base64
 import json
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ..scene_server import Scene
+from .canvases import Canvases
 from .clock import FairClock
 from .devtools import Browser, BrowserGone, Json
 from .findings import Findings
@@ -22,6 +24,8 @@ _START_SECONDS = 60
 _MOST_FRAMES_TO_ANSWER = 4
 _POLL = 0.05
 
+HUNG = "The page stopped answering: it is in an endless loop, or one step takes far too long."
+
 
 class Crashed(Exception):
     """The message says what went down."""
@@ -31,32 +35,64 @@ class Hung(Exception):
     """The page stopped answering."""
 
 
-class Tab:
-    """Times are on `clock`. `frames` counts what the scene drew to a canvas, in all its frames and workers."""
+class OutOfTime(Exception):
+    """The caller's time is up, which says nothing about the scene."""
 
-    def __init__(self, browser: Browser, findings: Findings) -> None:
+
+class Tab:
+    """Times are on `clock`, but for `stop_at`, which is on the machine's. Past that, or `allowed`, a wait raises."""
+
+    probe = _PROBE
+
+    def __init__(self, browser: Browser, findings: Findings, say: Callable[[str], object], stop_at: float) -> None:
         self.clock = FairClock(browser.process_group)
         self.findings = findings
-        self.frames = 0
+        self.canvases = Canvases()
+        self.say = say
+        self.stop_at = stop_at
+        self.allowed = math.inf
         self.longest_silence: float = _START_SECONDS
         self.opened_at = self.last_frame_at = 0.0
-        self.first_frame_at: float | None = None
         self.loaded_at: float | None = None
         self._browser = browser
         self._page: str | None = None
         self._scene: tuple[str, int] | None = None  # The session and the script context of the scene's page.
         self._crash = ""
 
-    def start(self, stage: Stage) -> None:
+    @classmethod
+    @contextmanager
+    def opened(
+        cls,
+        scene: Scene,
+        rules: Rules,
+        say: Callable[[str], object] = lambda line: None,
+        *,
+        scale: float = 1,
+        stop_at: float = math.inf,
+    ) -> Iterator[Self]:
+        """The first thing said is that the browser has proved itself, just before it is given the scene."""
+        findings = Findings(rules.console_errors_fail)
+        with closing(Browser()) as browser, staged(scene, findings.missing) as stage:
+            tab = cls(browser, findings, say, stop_at)
+            tab._start(stage, scale)
+            say("Opening the scene.")
+            tab._open_scene(stage)
+            yield tab
+
+    @property
+    def frames(self) -> int:
+        """What the scene drew to any canvas, in all its frames and workers."""
+        return self.canvases.frames()
+
+    def _start(self, stage: Stage, scale: float) -> None:
         """Open the framing page, and prove that the browser draws and that the probe sees it."""
         self.findings.root = stage.root
         try:
             self._attach_to_children(None)
             if not self.wait(_START_SECONDS, lambda: self._page):
                 raise self._browser.fault("Chromium did not start")
-            self.ask(
-                "Emulation.setDeviceMetricsOverride", width=WIDTH, height=HEIGHT, deviceScaleFactor=1, mobile=False
-            )
+            screen = {"width": WIDTH, "height": HEIGHT, "deviceScaleFactor": scale, "mobile": False}
+            self.ask("Emulation.setDeviceMetricsOverride", None, **screen)
             self.ask("Emulation.setFocusEmulationEnabled", enabled=True)
             if error := self.ask("Page.navigate", url=stage.url).get("errorText"):
                 raise CheckerFault(f"Chromium could not open the framing page: {error}")
@@ -67,9 +103,9 @@ class Tab:
                 raise self._browser.fault("Chromium cannot draw with WebGL2")
         except (Crashed, Hung):
             raise self._browser.fault("Chromium stopped as it started") from None
-        self.frames, self.first_frame_at = 0, None
+        self.canvases = Canvases()
 
-    def open_scene(self, stage: Stage) -> None:
+    def _open_scene(self, stage: Stage) -> None:
         self.opened_at = self.clock.read()
         script = f"document.body.innerHTML = {json.dumps(stage.frame)}; document.body.firstChild.focus()"
         self._browser.send(self._page, "Runtime.evaluate", expression=script)
@@ -80,6 +116,8 @@ class Tab:
         while not until():
             if self.clock.now >= deadline:
                 return False
+            if time.monotonic() > self.stop_at or self.clock.now > self.allowed:
+                raise OutOfTime
             try:
                 for event in self._browser.events(_POLL):
                     self._hear(event["method"], event.get("params", {}), event.get("sessionId", ""))
@@ -139,10 +177,7 @@ class Tab:
         if kind in ("page", "iframe", "worker"):
             send(session, "Runtime.addBinding", name="paragoneReport")
         if kind in ("page", "iframe"):
-            send(session, "Inspector.enable")
-            send(session, "Page.enable")
-            send(session, "Page.addScriptToEvaluateOnNewDocument", source=_PROBE)
-            send(session, "Page.addScriptToEvaluateOnNewDocument", source=_INSPECTOR, worldName="inspector")
+            self._prepare(session)
         elif kind == "worker":
             # A waiting worker has no WebGL or events yet, so it is stopped again at its first script.
             send(session, "Debugger.enable")
@@ -152,12 +187,19 @@ class Tab:
         if kind == "page" and not self._page:
             self._page = session
 
+    def _prepare(self, session: str) -> None:
+        send = self._browser.send
+        send(session, "Inspector.enable")
+        send(session, "Page.enable")
+        send(session, "Page.addScriptToEvaluateOnNewDocument", source=self.probe)
+        send(session, "Page.addScriptToEvaluateOnNewDocument", source=_INSPECTOR, worldName="inspector")
+
     def _hear(self, method: str, params: Json, session: str) -> None:
         match method:
             case "Target.attachedToTarget":
                 self._adopt(params["sessionId"], params["targetInfo"]["type"])
             case "Debugger.paused":
-                self._browser.send(session, "Runtime.evaluate", expression=_PROBE, disableBreaks=True)
+                self._browser.send(session, "Runtime.evaluate", expression=self.probe, disableBreaks=True)
                 self._browser.send(session, "Debugger.resume")
                 self._browser.send(session, "Debugger.disable")
             case "Runtime.bindingCalled":
@@ -175,15 +217,19 @@ class Tab:
     def _hear_probe(self, kind: str, detail: str, place: tuple[str, int]) -> None:
         match kind:
             case "frame":
-                self.frames += 1
-                self.last_frame_at = self.clock.now
-                self.first_frame_at = self.first_frame_at or self.clock.read()
+                name, _, pixels = detail.partition(" ")
+                is_first = not self.frames
+                self.last_frame_at = self.clock.now if name in self.canvases else self.clock.read()
+                self.canvases.drew(name, int(pixels), self.last_frame_at)
+                if is_first and self._scene:
+                    self.say(f"First frame after {self.last_frame_at - self.opened_at:.1f} s.")
             case "scene":
                 self._scene = place
             case "fault":
                 raise CheckerFault(f"the probe does not work in this browser: {detail}")
-            case "loaded":
-                self.loaded_at = self.loaded_at or self.clock.now
+            case "loaded" if not self.loaded_at:
+                self.loaded_at = self.clock.now
+                self.say(f"Loaded after {self.loaded_at - self.opened_at:.1f} s.")
             case "text":
                 self.findings.shows(detail)
             case "blocked":
@@ -191,16 +237,4 @@ class Tab:
             case "shader":
                 self.findings.fail(Code.PAGE_ERROR, f"A shader did not compile: {detail}")
             case "lost":
-                self._crash = "The canvas lost its WebGL context."
-
-
-@contextmanager
-def opened(scene: Scene, rules: Rules, on_start: Callable[[], object] = lambda: None) -> Iterator[Tab]:
-    """`on_start` is called when the browser has proved itself, just before it is given the scene."""
-    findings = Findings(rules.console_errors_fail)
-    with closing(Browser()) as browser, staged(scene, findings.missing) as stage:
-        tab = Tab(browser, findings)
-        tab.start(stage)
-        on_start()
-        tab.open_scene(stage)
-        yield tab
+                self.canvases.lose(detail)

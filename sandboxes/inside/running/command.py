@@ -11,6 +11,8 @@ from .output import Output
 from .processes import processes
 from .workspace import WORKSPACE
 
+DEADLINE_VARIABLE = "PARAGONE_DEADLINE"  # When the command will be stopped, on the monotonic clock.
+
 _LIBC = ctypes.CDLL(None)  # conda's Python has no os.memfd_create.
 _MFD_CLOEXEC = 1
 # The script comes as a file: an argument is limited to 128 kB, `pkill -f` would match it, and on standard input
@@ -58,7 +60,7 @@ class Command:
                 hard = resource.getrlimit(kind)[1]
                 resource.setrlimit(kind, (limit if hard == resource.RLIM_INFINITY else min(limit, hard),) * 2)
             os.chdir(WORKSPACE)
-            os.execve("/bin/bash", _BASH, environment)
+            os.execve("/bin/bash", _BASH, {**environment, DEADLINE_VARIABLE: str(self.deadline)})
         except OSError as error:
             os.write(2, f"Could not start bash: {error}\n".encode())
         finally:

@@ -1,0 +1,168 @@
+"""Checks or plays many scenes: folders, or the entries of a runs folder."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from threading import Event
+from typing import Generic, Self, TypeVar
+
+from harness.checker.checker import Checker
+from harness.checker.playthrough import PLAYTHROUGH, Playthrough
+from harness.checker.running import Say, say_nothing
+from harness.checker.settings import CheckSettings
+from harness.checker.verdict import Verdict
+from harness.store import Attempt, Damage, Hold, RunStore
+from harness.store.stored import CHECK
+from paragone_base.errors import InputError, ParagoneError, nearest
+from paragone_base.files import cache_folder, hash_json
+from paragone_base.settings import Settings, validated
+from task_specs.benchmarks import benchmarks_of
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A scene's folder, where its result goes, and its attempt as it was before, if it has one."""
+
+    folder: Path
+    evidence: Path
+    attempt: Attempt | None = None
+
+
+def _lacks_playthrough(scene: Scene) -> bool:
+    """Whether a stored entry is eligible, and has no playthrough that either ended or found why it could not."""
+    if not scene.attempt or not scene.attempt.eligible:
+        return False
+    try:
+        playthrough = Playthrough.read(scene.evidence)
+    except InputError:
+        return True
+    return not playthrough or not (playthrough.complete or playthrough.findings)
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    """What can be done to a scene, the folder of an attempt or the cache that takes the result, and who needs it."""
+
+    folder: str
+    cache: str
+    on_folder: Callable[[Checker, Path, Path, Path | None, Event, Say], T]
+    on_attempt: Callable[[Checker, Hold, RunStore, Event, Say], T]
+    is_due: Callable[[Scene], bool]
+
+
+CHECKING = Job[Verdict](CHECK, "checks", Checker.check, Checker.rule, lambda scene: True)
+PLAYING = Job[Playthrough](PLAYTHROUGH, "playthroughs", Checker.play, Checker.play_attempt, _lacks_playthrough)
+
+
+@dataclass(frozen=True)
+class Batch(Generic[T]):
+    """The scenes that a job is to be done to, and the damaged attempts that it has to leave out."""
+
+    job: Job[T]
+    store: RunStore
+    scenes: list[Scene]
+    damaged: list[Damage]
+
+    @classmethod
+    def choose(
+        cls,
+        job: Job[T],
+        folders: Sequence[Path],
+        stored: bool,
+        runs: Path,
+        models: Sequence[str],
+        tasks: Sequence[str],
+        out: Path | None,
+    ) -> Self:
+        """Either these folders or, if `stored`, the entries of these models and tasks in `runs`."""
+        if stored == bool(folders):
+            raise InputError("Name one or more scene folders, or give --stored, but not both.")
+        if stored and out:
+            raise InputError("--stored keeps its results with each attempt, so it takes no --out.")
+        if not stored and (models or tasks):
+            raise InputError("--model and --task choose among stored entries, so they need --stored.")
+        store = RunStore(runs)
+        if not stored:
+            return cls(job, store, _folder_scenes(job, folders, out), [])
+        scenes, damaged = _stored_scenes(job, store, models, tasks)
+        return cls(job, store, list(filter(job.is_due, scenes)), damaged)
+
+    def outcomes(
+        self, sandbox: str = "auto", jobs: int = 1, timeout: float | None = None, say: Say = say_nothing
+    ) -> Iterator[tuple[Scene, T | ParagoneError]]:
+        """In the order given, under the user's settings. One scene's trouble does not hold up the others."""
+        settings = Settings.load()
+        rules = settings.section("check", CheckSettings)
+        if timeout is not None:
+            rules = validated(CheckSettings, rules.model_dump() | {"timeout": timeout}, "The option")
+        checker, cancel = Checker.open(settings, sandbox, say, rules), Event()
+        for deviation in checker.deviations():
+            say(f"Deviation from the method: {deviation}")
+
+        def run(number: int, scene: Scene) -> T | ParagoneError:
+            place = f" ({number} of {len(self.scenes)})" if len(self.scenes) > 1 else ""
+            try:
+                return self._do(scene, checker, cancel, lambda line: say(f"{scene.folder}{place}: {line}"))
+            except ParagoneError as error:
+                return error
+
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            yield from zip(self.scenes, pool.map(run, count(1), self.scenes), strict=True)
+        finally:
+            cancel.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _do(self, scene: Scene, checker: Checker, cancel: Event, say: Say) -> T:
+        if not (record := scene.attempt):
+            return self.job.on_folder(checker, scene.folder.resolve(), scene.evidence, None, cancel, say)
+        with self.store.hold(record.benchmark, record.model, record.task) as hold:
+            if not hold.exists or not hold.record.status.is_final:
+                raise InputError("It has been discarded since this command began.")
+            return self.job.on_attempt(checker, hold, self.store, cancel, say)
+
+
+def _folder_scenes(job: Job[T], folders: Sequence[Path], out: Path | None) -> list[Scene]:
+    """Without `out`, results go to the user's cache, which keeps only the latest of each folder."""
+    scenes: list[Scene] = []
+    for folder in folders:
+        if not folder.is_dir():
+            hint = f"Name its folder, {folder.parent}." if folder.is_file() else "Check the path."
+            raise InputError(f"{folder} is not a folder. {hint}")
+        real = folder.resolve()
+        name = real.name[:50]
+        evidence = first = out / name if out else cache_folder() / job.cache / f"{name}-{hash_json(str(real))[:8]}"
+        while evidence in (scene.evidence for scene in scenes):
+            evidence = first.with_name(f"{evidence.name}-{len(scenes) + 1}")
+        if out and any(evidence.resolve().is_relative_to(other.resolve()) for other in folders):
+            raise InputError(f"{evidence} would be written into a scene. Choose another folder with --out.")
+        scenes.append(Scene(folder, evidence))
+    return scenes
+
+
+def _stored_scenes(
+    job: Job[T], store: RunStore, models: Sequence[str], tasks: Sequence[str]
+) -> tuple[list[Scene], list[Damage]]:
+    """The entries of these models and tasks, or of all, and the damaged attempts among them."""
+    scans = [store.scan(benchmark.name) for benchmark in benchmarks_of("page")]
+    damaged = [damage for scan in scans for damage in scan.damaged]
+    # What ended with no entry has nothing to rule on again.
+    entries = [
+        stored
+        for scan in scans
+        for stored in scan.attempts
+        if stored.record.status.is_final and (stored.record.entry_hash or not stored.record.is_settled)
+    ]
+    for kind, wanted in {"model": models, "task": tasks}.items():
+        known = {getattr(item, kind) for item in [*(stored.record for stored in entries), *damaged]}
+        for name in set(wanted) - known:
+            raise InputError(f"{store.root} has no 3D entry with the {kind} {name!r}.{nearest(name, known)}")
+        entries = [stored for stored in entries if not wanted or getattr(stored.record, kind) in wanted]
+        damaged = [damage for damage in damaged if not wanted or getattr(damage, kind) in wanted]
+    if not entries and not damaged:
+        raise InputError(f"{store.root} holds no 3D entry. Name another folder with --runs.")
+    return [Scene(stored.output, stored.folder / job.folder, stored.record) for stored in entries], damaged

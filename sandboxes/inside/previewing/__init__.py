@@ -1,0 +1,1 @@
+"""The `preview` command, with which a model checks and plays its scene."""

@@ -148,7 +148,7 @@ def _stored_scenes(
     job: Job[T], store: RunStore, models: Sequence[str], tasks: Sequence[str]
 ) -> tuple[list[Scene], list[Damage]]:
     """The entries of these models and tasks, or of all, and the damaged attempts among them."""
-    scans = [store.scan(benchmark.name) for benchmark in benchmarks_of("page")]
+    scans = [store.scan(benchmark) for benchmark in benchmarks_of("page")]
     damaged = [damage for scan in scans for damage in scan.damaged]
     # What ended with no entry has nothing to rule on again.
     entries = [

@@ -22,6 +22,9 @@ ENVIRONMENT = {
     "TZ": "UTC",
     "PYTHONPATH": PROGRAMS,
     "PYTHONUNBUFFERED": "1",  # A script that times out has then shown what it printed.
+    "PLAYWRIGHT_NODEJS_PATH": f"{PROGRAMS}/inside/playwright-node",
+    "PLAYWRIGHT_BROWSERS_PATH": "/tmp/.cache/ms-playwright",
+    "PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS": "1",
     # With no network these would otherwise retry for a minute or more before they fail.
     "PIP_RETRIES": "0",
     "npm_config_fetch_retries": "0",

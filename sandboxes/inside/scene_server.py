@@ -97,7 +97,7 @@ class SceneServer(ThreadingHTTPServer):
         self.framed_by = framed_by
         self.on_missing = on_missing
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        super().__init__((host, port), _Handler)
+        super().__init__((host, port), SceneHandler)
 
     @property
     def port(self) -> int:
@@ -119,7 +119,7 @@ class SceneServer(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class SceneHandler(BaseHTTPRequestHandler):
     server: SceneServer
     protocol_version = "HTTP/1.1"
     timeout = _IDLE_SECONDS

@@ -134,10 +134,7 @@ def test_settings_can_forgive_console_errors_and_withhold_input(tmp_path):
     assert "give_input = false, not true" in local_checker(**settings).deviations()[0]
 
 
-def test_a_fault_after_early_input_stands_if_the_scene_cannot_start_without_input(tmp_path, monkeypatch):
-    def run(spec, rules, cancel):
-        code = "page_error" if rules.give_input else "no_first_frame"
-        return {"reasons": [{"code": code, "detail": ""}], "died": False, "hurried": rules.give_input}, {}
-
-    monkeypatch.setattr(local_checker(), "_run", run)
-    assert local_checker().check(write_scene(tmp_path / "scene"), tmp_path / "out").codes == ["page_error"]
+def test_a_fault_after_early_input_stands_if_the_scene_cannot_start_without_input(tmp_path):
+    scene = write_scene(tmp_path / "scene", cube("onpointerdown = () => { draw(); start(); };"))
+    verdict = check_scene(scene, timeout=6)
+    assert (verdict.codes, verdict.given_input) == (["page_error"], True)

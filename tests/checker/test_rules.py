@@ -42,19 +42,24 @@ def test_a_misplaced_or_linked_page_is_no_entry(tmp_path):
 
 
 def picture(specks, colour):
-    image = Image.new("RGB", (200, 100), (20, 20, 20))
+    image = Image.new("RGB", (1280, 720), (20, 20, 20))
     for speck in range(specks):
-        image.putpixel((10 + 3 * speck, 50), colour)
+        image.putpixel((10 + 3 * speck, 360), colour)
     image.save(file := io.BytesIO(), "png")
     return file.getvalue()
 
 
 def test_a_picture_needs_ten_pixels_that_stand_out_inside_a_canvas():
-    assert not is_blank(picture(10, (20, 20, 29)))
-    assert is_blank(picture(9, (255, 255, 255)))
-    assert is_blank(picture(50, (28, 12, 28)))
-    assert is_blank(picture(20, (255, 255, 255)), [(100, 0, 200, 100), (0, 0, 3, 3)])
-    assert not is_blank(picture(20, (255, 255, 255)), [(100, 0, 200, 100), (0, 0, 100, 100)])
+    window, left, right = (0, 0, 1280, 720), (0, 0, 100, 720), (100, 0, 1280, 720)
+    assert not is_blank(picture(10, (20, 20, 29)), [window])
+    assert is_blank(picture(9, (255, 255, 255)), [window])
+    assert is_blank(picture(50, (28, 12, 28)), [window])
+    assert is_blank(picture(20, (255, 255, 255)), [right, (0, 0, 3, 3)])
+    assert not is_blank(picture(20, (255, 255, 255)), [right, left])
+
+
+def test_a_gizmo_in_a_corner_is_no_picture():
+    assert is_blank(picture(50, (255, 255, 255)), [(0, 300, 1280, 720)])
 
 
 @pytest.mark.parametrize(

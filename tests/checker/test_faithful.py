@@ -53,7 +53,8 @@ SETUP = """
     const quad = (fragment, uniforms = {}) => new Mesh(new PlaneGeometry(2, 2), new ShaderMaterial({uniforms,
       vertexShader: 'varying vec2 at; void main() { at = uv; gl_Position = vec4(position, 1.); }',
       fragmentShader: `varying vec2 at; ${fragment}`}));
-    const into = (target, what, view = flat) => { renderer.setRenderTarget(target); renderer.render(what, view); renderer.setRenderTarget(null); };
+    const into = (target, what, view = flat) => { renderer.setRenderTarget(target); renderer.render(what, view);
+    renderer.setRenderTarget(null); };
     const turn = () => { cube.rotation.x = cube.rotation.y += 0.03; };
     const loop = step => { draw(); addEventListener('begin', () => renderer.setAnimationLoop(step)); };
 """
@@ -66,7 +67,8 @@ COMPOSER = """
     loop(() => { turn(); composer.render(); });"""
 SHADOWS = """
     renderer.shadowMap.enabled = true;
-    const sun = new THREE.DirectionalLight('white', 3), wall = new Mesh(new PlaneGeometry(9, 9), new THREE.MeshLambertMaterial());
+    const sun = new THREE.DirectionalLight('white', 3), wall = new Mesh(new PlaneGeometry(9, 9),
+      new THREE.MeshLambertMaterial());
     sun.position.set(3, 1, 4); wall.position.z = -1; sun.castShadow = cube.castShadow = wall.receiveShadow = true;
     scene.add(sun, wall); renderer.shadowMap.autoUpdate = false; renderer.shadowMap.needsUpdate = true;"""
 SIMULATION = """
@@ -86,7 +88,8 @@ SCENES = {
         cube.material = new THREE.MeshStandardMaterial({metalness: 1, roughness: 0.2});
         let frames = 0;
         loop(() => {
-          if (++frames == 9) scene.environment = new THREE.PMREMGenerator(renderer).fromScene(new RoomEnvironment(), 0, .1, 100, {size: 16}).texture;
+          if (++frames == 9) scene.environment = new THREE.PMREMGenerator(renderer).fromScene(new RoomEnvironment(),
+            0, .1, 100, {size: 16}).texture;
           draw();
         });""",
         0.5,
@@ -110,7 +113,8 @@ SCENES = {
         for (let more = 0; more < 20; more++) scene.add(cube.clone());
         let sum = 0;
         loop(() => {
-          alone.rotation.y += 0.1; into(target, alone, camera); renderer.readRenderTargetPixels(target, 4, 4, 1, 1, pixel);
+          alone.rotation.y += 0.1; into(target, alone, camera);
+          renderer.readRenderTargetPixels(target, 4, 4, 1, 1, pixel);
           sum += pixel[0]; scene.background.setHSL(sum % 97 / 97, 1, 0.5); draw();
         });""",
         0.12,
@@ -126,13 +130,17 @@ SCENES = {
         0.05,
     ),
     "buffers and canvas textures that change": (
-        """const paper = Object.assign(document.createElement('canvas'), {width: 32, height: 32}), pen = paper.getContext('2d');
-        const map = new THREE.CanvasTexture(paper), baked = new WebGLRenderTarget(32, 32), {position} = cube.geometry.attributes;
-        const copy = quad('uniform sampler2D map; void main() { gl_FragColor = texture2D(map, at); }', {map: {value: map}});
+        """const paper = Object.assign(document.createElement('canvas'), {width: 32, height: 32}),
+          pen = paper.getContext('2d');
+        const map = new THREE.CanvasTexture(paper), baked = new WebGLRenderTarget(32, 32),
+          {position} = cube.geometry.attributes;
+        const copy = quad('uniform sampler2D map; void main() { gl_FragColor = texture2D(map, at); }',
+          {map: {value: map}});
         cube.material = new THREE.MeshBasicMaterial({map: baked.texture});
         let frames = 0;
         loop(() => {
-          pen.fillStyle = `hsl(${frames * 7} 100% 50%)`; pen.fillRect(0, 0, 32, 32); map.needsUpdate = position.needsUpdate = true;
+          pen.fillStyle = `hsl(${frames * 7} 100% 50%)`; pen.fillRect(0, 0, 32, 32);
+          map.needsUpdate = position.needsUpdate = true;
           position.array[0] += 0.01;
           if (++frames % 50 == 0) into(baked, copy);
           draw();

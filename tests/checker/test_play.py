@@ -15,7 +15,8 @@ from tests.support.scenes import LOOP, cube, evidence, local_checker, write_scen
 
 GAME = """
     const gl = renderer.getContext();
-    if (/SwiftShader/.test(gl.getParameter(gl.getExtension('WEBGL_debug_renderer_info').UNMASKED_RENDERER_WEBGL))) slow();
+    const name = gl.getParameter(gl.getExtension('WEBGL_debug_renderer_info').UNMASKED_RENDERER_WEBGL);
+    if (/SwiftShader/.test(name)) slow();
     start.onclick = () => { start.remove(); scene.background.set('green'); };
     onkeydown = ({code}) => code == 'ArrowLeft' && scene.background.set('blue');
     colour.onclick = () => scene.background.set('red');

@@ -111,7 +111,8 @@ def test_steps_take_the_scenes_own_time_on_every_clock(sandbox, workspace):
 def test_the_mouse_can_be_held_and_moved_with_and_without_pointer_lock(sandbox, workspace):
     script = """
         const log = window.log = {free: 0, locked: 0, shots: 0};
-        document.onmousemove = ({movementX, buttons}) => buttons && (log[document.pointerLockElement ? 'locked' : 'free'] += movementX);
+        document.onmousemove = ({movementX, buttons}) => buttons &&
+          (log[document.pointerLockElement ? 'locked' : 'free'] += movementX);
         renderer.domElement.onmousedown = () => log.shots += !!document.pointerLockElement;
         onkeydown = () => renderer.domElement.requestPointerLock();"""
     write_scene(workspace / "output", cube(script + LOOP))

@@ -1,0 +1,54 @@
+"""The sandbox's side of benchmarks.heavy. Prints the CPU seconds of a frame, a verdict and a playthrough, as JSON."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from inside.checking.judge import Judge
+from inside.checking.report import Rules
+from inside.checking.tab import Tab
+from inside.playing.player import Player
+from inside.playing.playthrough import Playthrough
+from inside.playing.report import SECONDS
+from inside.scene_server import Scene
+
+SCENE, RULES, OUT = Scene(Path("/entry"), Path("/opt/vendor")), Rules(), Path("/workspace")
+
+
+def cpu_seconds() -> float:
+    """Of every process that is alive in the sandbox."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            ticks += sum(map(int, stat.read_text().rpartition(")")[2].split()[11:13]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def main() -> None:
+    costs: dict[str, object] = {}
+    before = cpu_seconds()
+    with Player.opened(SCENE, RULES) as player:
+        player.load(RULES.timeout, RULES.patience, planned=SECONDS, spare=1e6)
+        player.advance(SECONDS)
+        player.picture()
+        first = cpu_seconds()
+        player.advance(1 / 60)
+        player.picture()
+        costs["frame"] = frame = cpu_seconds() - first
+        # The first picture also paid for compiling shaders and for what is baked once.
+        costs["loading_and_scripts"] = first - before - frame
+    before = cpu_seconds()
+    with Tab.opened(SCENE, RULES) as tab:
+        costs["eligible"] = not Judge(tab, RULES, OUT).rule().reasons
+        costs["verdict"] = cpu_seconds() - before
+    before = cpu_seconds()
+    with Player.opened(SCENE, RULES) as player:
+        report = Playthrough(player, RULES, OUT).play(spare=1e6)
+        costs["playthrough"] = cpu_seconds() - before
+    costs["pictures"] = sum(not frame.approximate for frame in report.frames)
+    print(json.dumps(costs))
+
+
+if __name__ == "__main__":
+    main()

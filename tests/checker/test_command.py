@@ -68,7 +68,7 @@ def test_stored_entries_are_ruled_on_again_with_the_libraries_that_they_were_bui
     edited = store_entry(store, files, model="edited")
     (edited.output / "index.html").write_text(cube())
 
-    done = paragone("check", "--stored", "--sandbox", "local", cwd=tmp_path, expect=2)
+    done = paragone("check", "--stored", "--sandbox", "local", cwd=tmp_path, expect=1)
     assert "has changed since it was stored" in done.stderr
     assert "ineligible (was eligible)" in done.stdout
     assert "\\x1b[2J old three" in done.stdout

@@ -73,7 +73,8 @@ SHADOWS = """
     scene.add(sun, wall); renderer.shadowMap.autoUpdate = false; renderer.shadowMap.needsUpdate = true;"""
 SIMULATION = """
     let [old, next] = [0, 1].map(() => new WebGLRenderTarget(16, 16, {type: THREE.HalfFloatType}));
-    const step = quad('uniform sampler2D last; void main() { gl_FragColor = texture2D(last, at) + vec4(at * .01, 0., 1.); }', {last: {}});
+    const step = quad(`uniform sampler2D last;
+      void main() { gl_FragColor = texture2D(last, at) + vec4(at * .01, 0., 1.); }`, {last: {}});
     cube.material = new THREE.MeshBasicMaterial({map: old.texture});
     for (let more = 0; more < 20; more++) scene.add(cube.clone());
     loop(() => {
@@ -123,7 +124,8 @@ SCENES = {
     "CSS animation, and what waits for its end": (
         """const sign = document.body.appendChild(document.createElement('div'));
         sign.innerHTML = '<style>@keyframes slide { to { left: 1000px } }</style>';
-        sign.style = 'position: fixed; left: 0; width: 50px; height: 50px; background: red; transition: width 2s linear';
+        sign.style = 'position: fixed; left: 0; width: 50px; height: 50px; background: red';
+        sign.style.transition = 'width 2s linear';
         addEventListener('begin', () => sign.style.animation = 'slide 1.25s linear forwards');
         sign.onanimationend = () => sign.style.width = '650px';
         loop(draw);""",

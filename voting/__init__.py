@@ -1,6 +1,6 @@
 """The review and voting web app."""
 
-from voting.panel import Panel, rejected_entries
+from voting.panel import Panel
 from voting.simulation import simulate_votes
 
-__all__ = ["Panel", "rejected_entries", "simulate_votes"]
+__all__ = ["Panel", "simulate_votes"]

@@ -15,7 +15,7 @@ from task_specs import BENCHMARKS, BenchmarkName, Suite, load_suite
 from voting import database_file
 from voting.catalog import Catalog
 from voting.checks import Checks
-from voting.database import Clock, Database, migrations
+from voting.database import Clock, Database
 from voting.database_file import DATABASE
 from voting.dealer import Dealer
 from voting.export import read_votes, write_votes
@@ -134,15 +134,6 @@ class Panel:
                 "the earlier checks alone. Mark more, or leave out --sessions."
             )
         return found
-
-
-def rejected_entries(runs: Path) -> dict[tuple[str, str, str, str], str]:
-    """The reviewer's reason for each rejected entry, by benchmark, model, task and hash. It changes nothing on disk."""
-    if not Panel.exists(runs):
-        return {}
-    query = "SELECT benchmark, model, task, hash, reason FROM entries WHERE verdict = 'rejected'"
-    rows = database_file.read(runs / DATABASE, len(migrations()), lambda stored: stored.execute(query).fetchall())
-    return {(benchmark, model, task, entry_hash): reason for benchmark, model, task, entry_hash, reason in rows}
 
 
 def _gates(rating: RatingSettings) -> dict[str, int]:

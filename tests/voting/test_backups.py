@@ -11,9 +11,10 @@ from paragone_base import InputError
 from paragone_base.trees import hash_tree
 from tests.support.cli import paragone
 from tests.support.panel import add_entries, client_for, new_voter, open_panel, serving, sit
-from voting import Panel, rejected_entries
+from voting import Panel
 from voting.backups import AutomaticBackups, back_up, restore
 from voting.database_file import DATABASE, DamagedDatabase
+from voting.eligibility import Rejections
 from voting.simulation import ManualClock
 
 DAMAGE = {
@@ -43,7 +44,7 @@ def test_damage_is_never_taken_for_no_votes_and_the_newest_whole_backup_mends_it
     os.truncate(back_up(voted).path, 8192)
     DAMAGE[damage](voted / DATABASE)
     before = hash_tree(voted)
-    for use in (Panel, votes_in, rejected_entries, back_up):
+    for use in (Panel, votes_in, Rejections, back_up):
         with pytest.raises(DamagedDatabase, match="paragone panel restore"):
             use(voted)
     assert hash_tree(voted) == before

@@ -16,8 +16,7 @@ from tests.support.panel import (
     scene,
     sit,
 )
-from voting import rejected_entries
-from voting.eligibility import reviewed
+from voting.eligibility import Rejections, reviewed
 from voting.export import read_votes
 from voting.giveaways import find_giveaways
 
@@ -29,7 +28,7 @@ def states(panel):
 def test_only_eligible_entries_are_reviewed_and_only_approved_ones_are_dealt(runs):
     add_entries(runs, models=3, tasks=1)
     add_entry(runs, "3d", MODELS[3], "task-0", {"index.html": b""}, eligible=False)
-    assert rejected_entries(runs) == {}
+    assert not any(map(Rejections(runs).reason, RunStore(runs).attempts())) and not (runs / "panel").exists()
     with open_panel(runs) as panel:
         assert states(panel) == {(model, "task-0"): "waiting" for model in MODELS[:3]}
         assert sit(panel, new_voter(panel)) == []
@@ -41,7 +40,7 @@ def test_only_eligible_entries_are_reviewed_and_only_approved_ones_are_dealt(run
         panel.review.reject(third, "Blank")
         assert panel.review.approve_all().approved == []
         assert len(sit(panel, new_voter(panel))) == 1
-    assert rejected_entries(runs) == {("3d", third.model, "task-0", third.hash): "Blank"}
+    assert [Rejections(runs).reason(entry.stored) for entry in (first, third)] == [None, "Blank"]
 
 
 def test_an_approval_belongs_to_the_hash(make_panel, runs):

@@ -35,11 +35,13 @@ def progress_shown(label: str) -> Iterator[Progress]:
     A terminal gets one line that is redrawn and then erased. Anything else gets a line every five seconds.
     """
     is_terminal, is_drawn = sys.stderr.isatty(), False
-    due = time.monotonic() + _QUIET_SECONDS
+    due = 0.0
 
     def show(done: int, total: int) -> None:
         nonlocal due, is_drawn
-        if (now := time.monotonic()) < due:
+        now = time.monotonic()
+        due = due or now + _QUIET_SECONDS
+        if now < due:
             return
         due, is_drawn = now + (_REDRAW_SECONDS if is_terminal else _LINE_SECONDS), is_terminal
         line = f"{label}: {done:,} of {total:,}"

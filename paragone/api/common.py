@@ -9,6 +9,7 @@ from typing import Any
 
 from paragone_base import InputError, MachineError
 from paragone_base.errors import nearest
+from paragone_base.files import read_limited
 from paragone_base.settings import Settings
 
 PathLike = str | os.PathLike[str]
@@ -25,6 +26,8 @@ def load_keys() -> None:
     from dotenv import load_dotenv
 
     try:
+        if Path(".env").is_file():
+            read_limited(Path(".env"), 1)
         load_dotenv(".env", encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(".env is not UTF-8 text. Save it again as UTF-8.") from None

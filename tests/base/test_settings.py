@@ -35,3 +35,10 @@ def test_a_slip_is_named(tmp_path, content, said):
 def test_a_key_in_a_message_is_replaced_by_its_name(monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "sk-0123456789")
     assert without_secrets("Bad key sk-0123456789.") == "Bad key [SOME_API_KEY]."
+
+
+def test_a_huge_settings_file_is_refused_unread(tmp_path):
+    with (tmp_path / "paragone.toml").open("wb") as file:
+        file.truncate(4 * 2**30)
+    with pytest.raises(InputError, match="over the limit of 1 MiB"):
+        Settings.load(tmp_path / "paragone.toml")

@@ -75,16 +75,15 @@ class Dealer:
 
     def pairs_left(self, voter: Voter, pool: Pool, most: int) -> int:
         """Count the comparisons that the voter could still be dealt, up to `most`."""
-        history, left = self._histories.of(voter), 0
+        history, meets_once = self._histories.of(voter), voter.rules.reveals_models
+        dealt = () if meets_once else history.pairs
+        pairs, usable = 0, set()
         for rivals in pool.by_task.values():
-            if left >= most:
-                break
-            usable = {entry.id for entry in rivals} - history.barred
-            if voter.rules.reveals_models:
-                left += len(usable) // 2
-            else:
-                left += comb(len(usable), 2) - sum(a in usable and b in usable for a, b in history.pairs)
-        return min(left, most)
+            usable |= (entries := {entry.id for entry in rivals} - history.barred)
+            pairs += len(entries) // 2 if meets_once else comb(len(entries), 2)
+            if pairs - len(dealt) >= most:  # Nearly always, and after a few tasks.
+                return most
+        return min(most, pairs - sum(a in usable and b in usable for a, b in dealt))
 
     def checks_left(self, voter: Voter, pool: Pool, most: int) -> int:
         """Count the checks that the voter could still be asked, up to `most`."""

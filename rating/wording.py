@@ -81,7 +81,7 @@ def eligible_share(stats: ModelStats) -> str:
 
 
 def reported_share(stats: ModelStats) -> str:
-    return f"{stats.reports / stats.shown:.1%} {stats.reports:,}/{stats.shown:,}" if stats.reports else "0"
+    return f"{stats.reports / stats.shown:.1%} {stats.reports:,}/{stats.shown:,}" if stats.reports and stats.shown else "0"
 
 
 def unrated_reason(unrated: Unrated, board: Board) -> str:

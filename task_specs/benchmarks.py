@@ -44,6 +44,8 @@ class Benchmark:
     weighs_raters: bool
     # Whether a model or a category is listed only once it has enough votes.
     has_vote_minimums: bool
+    # Whether entries have a length in time, which the audit tests for an effect on votes.
+    has_length: bool = False
 
 
 _SCENES = Benchmark(
@@ -80,6 +82,7 @@ _VOCAL = Benchmark(
     estimator="hessian",
     weighs_raters=True,
     has_vote_minimums=True,
+    has_length=True,
 )
 _INSTRUMENTAL = replace(
     _VOCAL, name="instrumental", title="Instrumental", vocals=False, review_note="Reject it if it has vocals."

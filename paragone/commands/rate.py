@@ -1,3 +1,4 @@
+import atexit
 import gc
 import os
 from enum import StrEnum
@@ -53,8 +54,9 @@ def rate(
     """Turn votes into leaderboards, and write a report."""
     # The matrices are small: a pool of threads takes longer to start and to wake than they take to solve.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Rating makes many small objects and next to no cycles, so looking for cycles only costs time.
+    # Rating makes many small objects and next to no cycles, so looking for them, also at exit, only costs time.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     import rating
     from paragone.board_table import print_boards
     from paragone_base.settings import Settings

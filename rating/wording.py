@@ -81,7 +81,9 @@ def eligible_share(stats: ModelStats) -> str:
 
 
 def reported_share(stats: ModelStats) -> str:
-    return f"{stats.reports / stats.shown:.1%} {stats.reports:,}/{stats.shown:,}" if stats.reports and stats.shown else "0"
+    if not (stats.reports and stats.shown):
+        return "0"
+    return f"{stats.reports / stats.shown:.1%} {stats.reports:,}/{stats.shown:,}"
 
 
 def unrated_reason(unrated: Unrated, board: Board) -> str:

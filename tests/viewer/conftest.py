@@ -5,7 +5,7 @@ import httpx
 import PIL.Image
 import pytest
 
-from harness.agent.conversation import reply_fields
+from harness.agent.events import TurnReply
 from harness.agent.images import keep_image
 from harness.models.protocol import Reply, ToolCall
 from harness.store import RunStore
@@ -34,7 +34,7 @@ def add_turn():
     def add(hold, turn, arguments='{"cmd": "ls"}', output="listing", colour=None):
         calls = (ToolCall(f"call_{turn}", "view_image" if colour else "code_exec", arguments),)
         reply = Reply(f"Reply {turn}.", "Pondering.", calls, usage=Usage(10, 2), raw_usage=asdict(Usage()))
-        hold.log("reply", clock=turn, waiting=0, turn=turn, **reply_fields(reply))
+        hold.log("reply", clock=turn, waiting=0, **TurnReply.of(turn, reply).as_json())
         result = {"text": output, "is_error": False}
         if colour:
             PIL.Image.new("RGB", (64, 36), colour).save(picture := BytesIO(), "PNG")

@@ -8,7 +8,7 @@ from pydantic import field_validator, model_validator
 
 from asset_library.packs import Entry, Pack
 from paragone_base.errors import InputError, require_format
-from paragone_base.files import json_bytes, read_limited, write_atomically
+from paragone_base.files import json_bytes, write_atomically
 from paragone_base.settings import Section, validated
 
 FORMAT = 1
@@ -19,7 +19,7 @@ def read_json(path: Path, supported_format: int, remedy: str) -> dict[str, Any]:
     if path.stat().st_size > MAX_JSON_BYTES:
         raise InputError(f"{path} is larger than {MAX_JSON_BYTES >> 20} MiB. {remedy}")
     try:
-        content = json.loads(read_limited(path, 256))
+        content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). {remedy}") from None
     require_format(content.get("format") if isinstance(content, dict) else None, supported_format, path)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from paragone.api.rating import rate
     from paragone.api.results import AttemptRow, RunResult
     from paragone.api.running import plan, run
+    from paragone.api.scenes import SceneResult, check, play
 
 __version__ = VERSION
 __all__ = [
@@ -42,16 +43,19 @@ __all__ = [
     "Reply",
     "Request",
     "RunResult",
+    "SceneResult",
     "ToolCall",
     "Track",
     "Transient",
     "Usage",
     "__version__",
     "attempts",
+    "check",
     "import_entries",
     "merge",
     "normalize",
     "plan",
+    "play",
     "rate",
     "run",
 ]
@@ -69,6 +73,7 @@ _HOMES = {
     "paragone.api.rating": ("rate",),
     "paragone.api.results": ("AttemptRow", "RunResult"),
     "paragone.api.running": ("plan", "run"),
+    "paragone.api.scenes": ("SceneResult", "check", "play"),
 }
 _RENAMED = {"MusicModel": "Declaration", "MusicRequest": "Request"}
 

@@ -92,10 +92,15 @@ class Batch(Generic[T]):
         return cls(job, store, list(filter(job.is_due, scenes)), damaged)
 
     def outcomes(
-        self, sandbox: str = "auto", jobs: int = 1, timeout: float | None = None, say: Say = say_nothing
+        self,
+        sandbox: str = "auto",
+        jobs: int = 1,
+        timeout: float | None = None,
+        say: Say = say_nothing,
+        settings: Settings | None = None,
     ) -> Iterator[tuple[Scene, T | ParagoneError]]:
         """In the order given, under the user's settings. One scene's trouble does not hold up the others."""
-        settings = Settings.load()
+        settings = settings or Settings.load()
         rules = settings.section("check", CheckSettings)
         if timeout is not None:
             rules = validated(CheckSettings, rules.model_dump() | {"timeout": timeout}, "The option")

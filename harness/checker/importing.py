@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.checker.checker import Checker
 from harness.checker.entry import hash_entry, inspect_entry, is_too_large, keep_entry
-from harness.store import Attempt, RunStore, Status, StoredAttempt
+from harness.store import Attempt, Damage, RunStore, Status, StoredAttempt
 from harness.store.record import timestamp
 from paragone_base import InputError
 from paragone_base.errors import nearest
@@ -34,12 +34,20 @@ def import_scenes(
     if store.is_demo:
         raise InputError(f"{store.root} holds the demo. Choose another folder with --runs.")
     scenes = _find_scenes(suite, folder)
+    damaged = {}
     for task, scene in scenes.items():
-        if stored := store.find(task.benchmark, model, task.id):
-            _refuse_another_entry(stored.record, scene)
+        match store.inspect(place := store.folder(task.benchmark, model, task.id), thorough=True):
+            case Damage(problem=problem):
+                left = Attempt.new(suite, task, model, origin="imported", detail=f"Not imported. {problem}")
+                damaged[task] = StoredAttempt(left.changed(started_at=timestamp()), place)
+            case StoredAttempt(record=record):
+                _refuse_another_entry(record, scene)
     checker = make_checker()
     imported = []
     for number, (task, scene) in enumerate(scenes.items(), 1):
+        if task in damaged:
+            imported.append(damaged[task])
+            continue
         with store.hold(task.benchmark, model, task.id) as hold:
             if hold.exists:
                 _refuse_another_entry(hold.record, scene)

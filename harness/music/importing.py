@@ -10,7 +10,7 @@ from harness.audio.batch import on_every_core
 from harness.audio.containers import extension, open_audio
 from harness.music.settings import MusicSettings
 from harness.music.tracks import Normalizer, find_original
-from harness.store import Attempt, RunStore, Status, StoredAttempt
+from harness.store import Attempt, Damage, RunStore, Status, StoredAttempt
 from harness.store.record import timestamp
 from harness.store.stored import ORIGINAL
 from paragone_base import InputError
@@ -78,18 +78,22 @@ def import_tracks(
     """A clash with a stored attempt is refused before any work. The same import again only finishes what is left."""
     if store.is_demo:
         raise InputError(f"{store.root} holds the demo. Choose another folder with --runs.")
+    unusable = dict(matches.unusable)
     for task, path in matches.files.items():
-        if stored := store.find(task.benchmark, model, task.id):
-            _refuse_another_track(stored, path)
+        match store.inspect(store.folder(task.benchmark, model, task.id), thorough=True):
+            case Damage(problem=problem):
+                unusable[task] = problem
+            case StoredAttempt() as stored:
+                _refuse_another_track(stored, path)
     normalizer = Normalizer(store, settings)
 
     def new(task: Task) -> Attempt:
         return Attempt.new(suite, task, model, origin="imported", deviations=[_DEVIATION], started_at=timestamp())
 
     def take_in(task: Task) -> StoredAttempt:
-        if task in matches.unusable:
+        if task in unusable:
             folder = store.folder(task.benchmark, model, task.id)
-            return StoredAttempt(new(task).changed(detail=f"Not imported. {matches.unusable[task]}"), folder)
+            return StoredAttempt(new(task).changed(detail=f"Not imported. {unusable[task]}"), folder)
         path = matches.files[task]
         with store.hold(task.benchmark, model, task.id) as hold:
             if hold.exists:

@@ -32,6 +32,7 @@ def test_every_example_runs(tmp_path, monkeypatch, capsys):
         "anthropic/claude'",
     ):
         assert expected in printed
+    assert names["checked"].verdict.eligible and names["played"].playthrough.frames
     assert names["table"]["eligible"].tolist() == [True]
     assert names["plan"].usd.low < 19 * names["table"]["cost_usd"][0] < names["plan"].usd.high
     assert "Suno v5" in {row.model for row in paragone.attempts()}

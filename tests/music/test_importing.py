@@ -47,6 +47,14 @@ def test_a_file_that_is_not_audio_uses_up_nothing(take_in, store):
     assert take_in({"song-1.mp3": tone_bytes(300)})[0].record.eligible
 
 
+def test_a_damaged_attempt_is_left_alone_and_the_rest_are_imported(take_in):
+    (first,) = take_in({"song-1.mp3": tone_bytes(300)})
+    (first.folder / "attempt.json").write_text("{")
+    damaged, good = take_in({"song-2.mp3": tone_bytes(500)})
+    assert ("attempt.json is damaged" in damaged.record.detail, good.record.eligible) == (True, True)
+    assert (first.folder / "attempt.json").read_text() == "{"
+
+
 def test_the_same_import_changes_nothing_and_another_track_is_refused(take_in, store):
     (first,) = take_in({"song-2.mp3": tone_bytes()})
     assert take_in({})[0].record == first.record

@@ -130,3 +130,14 @@ def test_the_panel_lets_accepted_entries_meet_and_marks_their_votes(tmp_path):
         panel.review.approve_all()
         pool = panel.pools.get("vocal")
     assert (pool.held, list(pool.mixed.values())) == ([], ["hold_hot_tracks"])
+
+
+def test_an_import_of_scenes_leaves_a_damaged_attempt_alone_and_does_the_rest(tmp_path):
+    store = RunStore(tmp_path / "runs")
+    for task in ("black-hole", "pinball"):
+        (tmp_path / "scenes" / task).mkdir(parents=True)
+        (tmp_path / "scenes" / task / "index.html").write_text("<p>A scene")
+    store.folder("3d", "made", "black-hole").mkdir(parents=True)
+    (store.folder("3d", "made", "black-hole") / "attempt.json").write_text("{")
+    damaged, other = paragone.import_entries("3d", tmp_path / "scenes", "made", runs=store.root, sandbox="local")
+    assert ("attempt.json is damaged" in damaged.detail, other.status) == (True, "finished")

@@ -72,6 +72,11 @@ def remark(cell: str) -> str:
     return "" if marks_nothing(cell) else name(cell)
 
 
+def mark(cell: str) -> str:
+    """Like `remark`, but only its presence is kept, since a spreadsheet saves true as TRUE."""
+    return "true" if remark(cell) else ""
+
+
 def marks_nothing(cell: str) -> bool:
     return cell.casefold() in _MISSING or cell.casefold() in _NO
 

@@ -46,7 +46,8 @@ class Sheet:
             "benchmark": cells.benchmark,
             "source": cells.source,
             **dict.fromkeys(["task", "genre", "domain", "rater", "session"], cells.name),
-            **dict.fromkeys(["withdrawn", "mixed_conditions", "simulated"], cells.remark),
+            **dict.fromkeys(["withdrawn", "mixed_conditions"], cells.remark),
+            "simulated": cells.mark,
         }
         columns = {field: self._column(field, rule) for field, rule in rules.items() if field in places}
         if "winner" not in columns:

@@ -150,7 +150,8 @@ def test_a_session_with_no_checks_takes_the_verdict_of_its_raters_other_checks()
     ],
 )
 def test_a_respelled_date_is_the_same_vote(respelled):
-    votes = [vote(vote_id="v1", time="2026-03-04T10:15:20Z"), vote(vote_id="v1", time=respelled)]
+    votes = [vote(vote_id="v1", time="2026-03-04T10:15:20Z", simulated="true")]
+    votes.append(votes[0] | {"time": respelled, "simulated": "TRUE"})
     assert rate(votes).excluded == {"duplicate": 1}
 
 

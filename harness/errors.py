@@ -1,14 +1,14 @@
 """What can go wrong in a call to a provider, sorted by who is at fault and what happens next."""
 
 from paragone_base import MachineError
+from paragone_base.retry import Retryable
 
 
-class Transient(Exception):
+class Transient(Retryable):
     """A rate limit, an outage or a broken stream: the call is tried again."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
+        super().__init__(message, retry_after)
         self.may_be_billed = False  # Set where the reply had begun.
 
 

@@ -1,22 +1,18 @@
-"""The one retry layer, around every call to a provider."""
+"""Calls a provider within an attempt's clock, and tries again while it is busy or down."""
 
 import math
-import re
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
 from threading import Event, Thread
 from typing import TypeVar
 
 from pydantic import Field
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 from harness.clock import TICK_SECONDS, running_seconds
 from harness.errors import GaveUp, OutOfTime, Transient
 from harness.supervisor import Supervisor
+from paragone_base.retry import Retryable, retried
 from paragone_base.settings import Section
 from paragone_base.text import duration
 
@@ -34,17 +30,6 @@ class ProviderSettings(Section):
     longest_wait: float = Field(default=60, ge=0)
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The wait that a response asks for, in seconds."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]*)?", value := headers.get(name, "").strip()):
-            return float(value) * unit
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(value):
-            return max(0.0, mktime_tz(date) - time.time())
-    return None
-
-
 @dataclass
 class Retrier:
     """`waited` adds up the seconds lost to failed tries and back-off."""
@@ -57,30 +42,24 @@ class Retrier:
 
     def call(self, request: Callable[[Event], T], time_left: float = math.inf) -> T:
         """When `time_left` runs out, the try's event is set and OutOfTime is raised."""
-        retrying = Retrying(
-            retry=retry_if_exception_type(Transient),
-            stop=stop_after_attempt(self.settings.tries),
-            wait=self._pause,
-            before_sleep=self._report,
-            sleep=self.supervisor.back_off,
-            reraise=True,
-        )
         try:
-            return retrying(lambda: self._try(request, time_left))
+            return retried(
+                lambda: self._try(request, time_left),
+                tries=self.settings.tries,
+                first_wait=self.settings.first_wait,
+                longest_wait=self.settings.longest_wait,
+                on_wait=self._report,
+                sleep=self.supervisor.back_off,
+            )
         except Transient as error:
             raise GaveUp(
                 f"The provider failed {self.settings.tries} times, last with: {error}. Run the same command to resume."
             ) from None
 
-    def _pause(self, state: RetryCallState) -> float:
-        error = _error(state)
+    def _report(self, error: Retryable, seconds: float) -> None:
         if (asked := error.retry_after or 0) > LONGEST_RETRY_AFTER:
             raise GaveUp(f"The provider asks for a wait of {duration(asked)}: {error}. Run the same command then.")
-        first, longest = self.settings.first_wait, self.settings.longest_wait
-        return max(asked, wait_exponential_jitter(multiplier=first, max=longest, jitter=first)(state))
-
-    def _report(self, state: RetryCallState) -> None:
-        self.supervisor.report(f"waiting {duration(state.upcoming_sleep)} for the provider: {_error(state)}")
+        self.supervisor.report(f"waiting {duration(seconds)} for the provider: {error}")
 
     def _try(self, request: Callable[[Event], T], time_left: float) -> T:
         started = running_seconds()
@@ -97,12 +76,6 @@ class Retrier:
             finally:
                 self.waited += running_seconds() - started
             raise
-
-
-def _error(state: RetryCallState) -> Transient:
-    error = state.outcome and state.outcome.exception()
-    assert isinstance(error, Transient)
-    return error
 
 
 def _within(request: Callable[[Event], T], seconds: float) -> T:

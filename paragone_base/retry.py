@@ -1,13 +1,12 @@
 """The one way to wait and try again, for model providers and asset sites."""
 
+import random
 import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import TypeVar
-
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 T = TypeVar("T")
 
@@ -31,6 +30,11 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
+def wait_after(failures: int, first_wait: float, longest_wait: float) -> float:
+    """The seconds to wait after so many failures in a row: twice the last wait, with jitter."""
+    return min(longest_wait, first_wait * (2.0 ** (failures - 1) + random.random() / 2))
+
+
 def retried(
     request: Callable[[], T],
     *,
@@ -45,18 +49,11 @@ def retried(
     The wait doubles, with jitter, and is never less than the server asked for. `on_wait` hears of each wait before
     it begins, and may raise to give up.
     """
-    back_off = wait_exponential_jitter(multiplier=first_wait, max=longest_wait, jitter=first_wait)
-
-    def failure(state: RetryCallState) -> Retryable:
-        error = state.outcome and state.outcome.exception()
-        assert isinstance(error, Retryable)
-        return error
-
-    return Retrying(
-        retry=retry_if_exception_type(Retryable),
-        stop=stop_after_attempt(tries),
-        wait=lambda state: max(failure(state).retry_after or 0, back_off(state)),
-        before_sleep=lambda state: on_wait(failure(state), state.upcoming_sleep),
-        sleep=sleep,
-        reraise=True,
-    )(request)
+    for failures in range(1, tries):
+        try:
+            return request()
+        except Retryable as error:
+            seconds = max(error.retry_after or 0, wait_after(failures, first_wait, longest_wait))
+            on_wait(error, seconds)
+        sleep(seconds)
+    return request()

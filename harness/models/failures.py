@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.errors import AccountError, BadRequest, Blocked, ContextOverflow, RequestRejected, Transient
-from harness.retry import retry_after
+from paragone_base.retry import retry_after
 
 
 class NoVision(RequestRejected):

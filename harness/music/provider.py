@@ -14,9 +14,9 @@ from harness.errors import AccountError, Refused, RequestRejected, Transient
 from harness.music.declaration import Declaration
 from harness.music.errors import InDoubt, JobFailed, JobLost
 from harness.music.wire import Reply, excerpt, exchange, for_the_record
-from harness.retry import retry_after
 from harness.store import Finding
 from paragone_base import MachineError
+from paragone_base.retry import retry_after
 
 # For services with no code for moderation. A refusal is final, so a word that other errors also use is left out.
 MODERATION = re.compile(

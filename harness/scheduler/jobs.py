@@ -19,13 +19,11 @@ class Job:
     stored: Attempt | None
     damage: Damage | None = None
     activity: str = ""
-    parkings: int = 0
     lost_nodes: int = 0
     held_since: float | None = None
     not_before: float = 0
-    rests: int = 0
-    rests_until: float = 0
-    outage: str | None = None  # Why it rests, or waits for a place after a rest.
+    outages: int = 0  # How often a call of its has run out of tries.
+    outage: str | None = None  # The last such error, while the job waits in the queue.
 
     @property
     def name(self) -> str:
@@ -49,7 +47,7 @@ class Job:
     @property
     def is_first_try(self) -> bool:
         """Only a first try's fault counts against the model, so a few tasks that always fail cannot stop it."""
-        return self.stored is None and not self.rests
+        return self.stored is None and not self.outages
 
     def latest(self, store: RunStore) -> StoredAttempt:
         """The attempt as it is now, or as planned if it has not started or is damaged."""

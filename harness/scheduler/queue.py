@@ -12,16 +12,20 @@ from harness.scheduler.attempt import explained
 from harness.scheduler.budget import OverBudget
 from harness.scheduler.executor import NodeLost
 from harness.scheduler.jobs import Job
-from harness.scheduler.outages import MOST_FAULTS_IN_A_ROW, Outages
 from harness.store import DamagedAttempt
+from paragone_base.retry import wait_after
 
-PARK_FOR_SECONDS = 10
-MOST_PARKINGS = 3
+LONG_WAIT_SECONDS = 10
+MOST_FAULTS_IN_A_ROW = 3
+# For a job whose call has run out of tries: about nine hours in all.
+MOST_OUTAGES, FIRST_OUTAGE_WAIT, LONGEST_OUTAGE_WAIT = 12, 300, 3600
+# A younger run ends when it could only wait. Its user is likely still there, and the cause may be a wrong address.
+UNATTENDED_AFTER_SECONDS = 900
 MOST_LOST_NODES = 5
 _HELD_RETRY_SECONDS = 1
 
 
-class Parked(Paused):
+class Requeued(Paused):
     """The attempt gives up its place while its provider is closed, and is queued again."""
 
 
@@ -37,6 +41,9 @@ class Provider:
     def closed_for(self) -> float:
         return max(0.0, self.opens_at - time.monotonic())
 
+    def backed_off_within(self, seconds: float) -> bool:
+        return self.opens_at > 0 and time.monotonic() < self.opens_at + seconds
+
 
 class JobQueue:
     """Chooses the job that starts next, and decides what follows when one ends. Safe to share between threads."""
@@ -50,21 +57,23 @@ class JobQueue:
         self.lock = RLock()
         self.over_budget: list[str] = []
         self._faults: list[str] = []
-        self._outages = Outages()
+        self._began = time.monotonic()
         self._lease_seconds = lease_seconds
         self._faults_in_a_row: Counter[str] = Counter()
 
     @property
     def faults(self) -> list[str]:
         """What went wrong. An outage counts only if the run ends before it does."""
-        resting = [f"{job.name}: {job.outage}" for job in self.queued if job.outage]
-        down = {job.planned.model for job in self.queued if self._outages.is_down(job.planned.model)}
-        return [*self._faults, *resting, *map(_stopped, sorted(down))]
+        waiting = [f"{job.name}: {job.outage}" for job in self.queued if job.outage]
+        down = {job.planned.model for job in self.queued if self._is_down(job.planned.model)}
+        return [*self._faults, *waiting, *map(_stopped, sorted(down))]
 
     def has_more_to_start(self) -> bool:
         """Whether any queued job is worth waiting for."""
         with self.lock:
-            return self._outages.is_worth_waiting_for(self.queued)
+            now = time.monotonic()
+            is_unattended = now - self._began >= UNATTENDED_AFTER_SECONDS
+            return any(is_unattended or job.held_since or job.not_before <= now for job in self.queued)
 
     def take_next(self) -> Job | None:
         """Take a job that can start. Providers share the slots, and one that has just backed off goes last."""
@@ -73,11 +82,11 @@ class JobQueue:
                 return None
             busy, now = Counter(job.provider for job in self.running), time.monotonic()
             rank = {
-                name: (provider.opens_at > 0 and now < provider.opens_at + PARK_FOR_SECONDS, busy[name])
+                name: (provider.backed_off_within(LONG_WAIT_SECONDS), busy[name])
                 for name, provider in self.providers.items()
                 if busy[name] < provider.concurrency and not provider.closed_for
             }
-            ready = [job for job in self.queued if job.provider in rank and self._is_due(job, now)]
+            ready = [job for job in self.queued if job.provider in rank and job.not_before <= now]
             if not ready:
                 return None
             job = min(ready, key=lambda job: rank[job.provider])
@@ -86,19 +95,18 @@ class JobQueue:
             job.outage = None
             return job
 
-    def should_park(self, job: Job) -> bool:
-        """True if the job faces a long wait in a place that another provider's job could use."""
+    def should_requeue(self, job: Job) -> bool:
+        """True if the job faces a long wait in a slot that a healthy provider's job could use."""
         with self.lock:
-            if self.providers[job.provider].closed_for < PARK_FOR_SECONDS or job.parkings >= MOST_PARKINGS:
+            if self.providers[job.provider].closed_for < LONG_WAIT_SECONDS or len(self.running) < self.slots:
                 return False
-            busy = Counter(other.provider for other in self.running)
-            free = {name for name, p in self.providers.items() if not p.closed_for and busy[name] < p.concurrency}
-            now = time.monotonic()
-            due = (other for other in self.queued if other.provider in free and self._is_due(other, now))
-            return len(self.running) >= self.slots and any(due)
-
-    def _is_due(self, job: Job, now: float) -> bool:
-        return job.not_before <= now and not self._outages.is_resting(job, now)
+            busy, now = Counter(other.provider for other in self.running), time.monotonic()
+            free = {
+                name
+                for name, provider in self.providers.items()
+                if busy[name] < provider.concurrency and not provider.backed_off_within(LONGEST_OUTAGE_WAIT)
+            }
+            return any(other.provider in free and other.not_before <= now for other in self.queued)
 
     def end(self, job: Job, error: Exception | None) -> bool:
         """Record how a job ended. Returns True if it is queued again."""
@@ -107,8 +115,9 @@ class JobQueue:
             if again := self._should_retry(job, error):
                 self.queued.insert(0, job)
             elif error is None:
+                if self._is_down(job.planned.model):
+                    self._delay_new_jobs(job.planned.model, until=0)
                 self._faults_in_a_row[job.planned.model] = 0
-                self._outages.forget(job.planned.model)
             else:
                 self._record_failure(job, error)
             return again
@@ -118,11 +127,14 @@ class JobQueue:
             job.held_since = None
         if self.providers[job.provider].stopped_by:
             return False
-        if isinstance(error, Parked):
-            job.parkings += 1
+        if isinstance(error, Requeued):
             return True
-        if isinstance(error, GaveUp) and self._outages.rest(job):
-            job.outage, job.parkings = explained(error), 0
+        if isinstance(error, GaveUp) and job.outages < MOST_OUTAGES:
+            self._count_fault(job)
+            job.outage, job.outages = explained(error), job.outages + 1
+            job.not_before = time.monotonic() + wait_after(job.outages, FIRST_OUTAGE_WAIT, LONGEST_OUTAGE_WAIT)
+            if self._is_down(job.planned.model):
+                self._delay_new_jobs(job.planned.model, until=time.monotonic() + FIRST_OUTAGE_WAIT)
             return True
         if isinstance(error, NodeLost):
             job.lost_nodes += 1
@@ -145,13 +157,23 @@ class JobQueue:
             self._drop(other for other in self.queued if other.provider == job.provider and other.needs_provider)
         elif not isinstance(error, Paused | AttemptHeld | LeaseLost | DamagedAttempt | WriteError):
             self._faults.append(f"{job.name}: {cause}")
-            if job.is_first_try:
-                self._faults_in_a_row[model] += 1
+            self._count_fault(job)
             rest = [other for other in self.queued if other.planned.model == model]
-            stayed_down = isinstance(error, GaveUp) and self._outages.is_down(model)
-            if rest and (stayed_down or self._faults_in_a_row[model] >= MOST_FAULTS_IN_A_ROW):
+            if rest and self._is_down(model):
                 self._faults.append(_stopped(model))
                 self._drop(rest)
+
+    def _count_fault(self, job: Job) -> None:
+        if job.is_first_try:
+            self._faults_in_a_row[job.planned.model] += 1
+
+    def _is_down(self, model: str) -> bool:
+        return self._faults_in_a_row[model] >= MOST_FAULTS_IN_A_ROW
+
+    def _delay_new_jobs(self, model: str, until: float) -> None:
+        for job in self.queued:
+            if job.planned.model == model and job.needs_provider and not job.outages:
+                job.not_before = until
 
     def _drop(self, jobs: Iterable[Job]) -> None:
         dropped = set(jobs)

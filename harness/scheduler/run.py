@@ -167,7 +167,7 @@ class Run:
             self._changed.set()
             if self._queue.end(job, error):
                 if job.outage:
-                    again = f"If this run lasts, it tries again in {duration(job.rests_until - time.monotonic())}."
+                    again = f"If this run lasts, it tries again in {duration(job.not_before - time.monotonic())}."
                     self._endings.put((job.latest(store), f"{job.outage} {again}"))
                 return
             if error is None:

@@ -10,7 +10,7 @@ from threading import Event
 from harness.errors import Paused
 from harness.scheduler.budget import Budget
 from harness.scheduler.jobs import Job
-from harness.scheduler.queue import JobQueue, Parked
+from harness.scheduler.queue import JobQueue, Requeued
 
 _POLL_SECONDS = 0.1
 
@@ -83,8 +83,8 @@ class JobSupervisor:
     def wait_for_provider(self) -> None:
         while seconds := self.queue.providers[self.job.provider].closed_for:
             self._check_before_call()
-            if self.queue.should_park(self.job):
-                raise Parked(f"It is waiting for {self.job.provider}, and gave its place to another attempt.")
+            if self.queue.should_requeue(self.job):
+                raise Requeued(f"It is waiting for {self.job.provider}, and gave its place to another attempt.")
             time.sleep(min(seconds, _POLL_SECONDS))
 
     def report(self, activity: str) -> None:

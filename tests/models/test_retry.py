@@ -5,7 +5,8 @@ from threading import Event
 import pytest
 
 from harness.errors import AccountError, ContextOverflow, GaveUp, OutOfTime, Paused, RequestRejected, Transient
-from harness.retry import ProviderSettings, Retrier, retry_after
+from harness.retry import ProviderSettings, Retrier
+from paragone_base.retry import retry_after
 from tests.models.talk import ALL
 from tests.support.model_servers import Fault, Turn
 from tests.support.model_servers.script import PASSING_FAULTS

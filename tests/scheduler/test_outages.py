@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.scheduler import outages
+from harness.scheduler import queue
 from harness.scheduler.concurrency import Concurrency, seconds_left
 from harness.scheduler.context import RunContext, RunSpec
 from harness.scheduler.executor import LocalExecutor, NodeLost
@@ -46,8 +46,9 @@ def eligible(result):
 
 @pytest.fixture
 def overnight(monkeypatch):
-    monkeypatch.setattr(outages, "REST_SECONDS", (0.001,) * 2)
-    monkeypatch.setattr(outages, "UNATTENDED_AFTER_SECONDS", 0)
+    monkeypatch.setattr(queue, "MOST_OUTAGES", 2)
+    monkeypatch.setattr(queue, "FIRST_OUTAGE_WAIT", 0.001)
+    monkeypatch.setattr(queue, "UNATTENDED_AFTER_SECONDS", 0)
 
 
 def test_an_unattended_run_waits_out_an_outage_longer_than_its_tries(prepare, overnight):

@@ -3,7 +3,7 @@ from typing import Any
 from harness.errors import Refused, Transient
 from harness.music.provider import MusicProvider, Request, Track, raw_track
 from harness.music.wire import Reply
-from harness.retry import retry_after
+from paragone_base.retry import retry_after
 
 
 class ElevenLabs(MusicProvider):

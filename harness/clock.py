@@ -35,8 +35,10 @@ _clock = cache(_Clock)
 
 
 def running_seconds() -> float:
+    """A monotonic time that leaves out suspensions."""
     return _clock().read()[0]
 
 
 def suspended_seconds() -> float:
+    """How long this process has been suspended in all."""
     return _clock().read()[1]

@@ -31,6 +31,8 @@ def request_for(conversation: Conversation, task: str, purpose: Purpose) -> Requ
 
 @dataclass(frozen=True)
 class Caller:
+    """Makes an attempt's model calls."""
+
     model: Model
     journal: Journal
     supervisor: Supervisor

@@ -16,6 +16,8 @@ OPENING_KINDS = ("brief", "no_vision")
 
 
 class Conversation:
+    """The messages to send next, and all else that decides the next step. `apply` adds an event."""
+
     def __init__(self, load_image: Callable[[str], Image], settings: Mapping[str, Any]) -> None:
         self._load_image = load_image
         self.settings = settings  # The model's, as they were at the start or the last correction.

@@ -90,6 +90,7 @@ class SceneEntrant:
             "settings": dict(profile.settings),
             "context_window": profile.context_window,
             "price": profile.price,
+            "notes": list(profile.notes),
         }
 
     def work(self, hold: Hold, supervisor: Supervisor) -> None:

@@ -34,6 +34,8 @@ def parse(line: Mapping[str, Any]) -> Event | None:
 
 @dataclass(frozen=True)
 class Start(Event):
+    """The instructions and tools that the attempt keeps to its end."""
+
     type = "start"
     instructions: str
     tools: list[dict[str, Any]]
@@ -93,11 +95,15 @@ class Answer(Event):
 
 @dataclass(frozen=True)
 class TurnReply(Answer):
+    """A reply that uses a turn."""
+
     type = "reply"
 
 
 @dataclass(frozen=True)
 class Summary(Answer):
+    """A reply that replaces the conversation."""
+
     type = "summary"
 
 
@@ -112,6 +118,8 @@ class UnusedReply(Answer):
 
 @dataclass(frozen=True)
 class ToolStart(Event):
+    """A command is about to run. `call` is an index into the calls of the newest reply."""
+
     type = "tool_start"
     turn: int
     call: int
@@ -119,6 +127,8 @@ class ToolStart(Event):
 
 @dataclass(frozen=True)
 class ToolEnd(Event):
+    """A tool call's result."""
+
     type = "tool_result"
     turn: int
     call: int
@@ -177,6 +187,8 @@ class Limit(Event):
 
 @dataclass(frozen=True)
 class ImagesRefused(Event):
+    """The server takes no images, so they are taken out of the conversation."""
+
     type = "images_refused"
     detail: str
 
@@ -191,18 +203,24 @@ class Correction(Event):
 
 @dataclass(frozen=True)
 class Pause(Event):
+    """The runner paused, or was suspended for `stopped` seconds."""
+
     type = "pause"
     stopped: float | None = None
 
 
 @dataclass(frozen=True)
 class Restart(Event):
+    """A new sandbox took over, after `stopped` seconds."""
+
     type = "restart"
     stopped: float | None = None
 
 
 @dataclass(frozen=True)
 class End(Event):
+    """The attempt's final status."""
+
     type = "end"
     status: str
     detail: str

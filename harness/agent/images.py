@@ -28,10 +28,12 @@ def keep_image(hold: Hold, source: bytes) -> str:
 
 
 def stored_image(folder: Path, name: str) -> Image:
+    """Load an image that `keep_image` stored."""
     return Image(name, "image/jpeg", (folder / name).read_bytes())
 
 
 def encode_for_model(source: bytes) -> bytes:
+    """Scale an image to a size that every server takes, as a JPEG."""
     image = _decoded(source)
     width, height = image.size
     wanted = max(1, MIN_SIDE / min(width, height))

@@ -14,6 +14,8 @@ from harness.store import Hold
 
 
 class Journal:
+    """An attempt's open transcript. Each event is on disk before it takes effect."""
+
     def __init__(self, hold: Hold, scene: SceneSettings) -> None:
         self.hold, self.scene = hold, scene
         self.conversation = Conversation(lambda name: stored_image(hold.folder, name), hold.record.model_settings)

@@ -15,6 +15,8 @@ _TRIM_SLACK_TOKENS = 1000
 
 @dataclass
 class LearntLimits:
+    """The largest request that was accepted, and the limits that refusals have shown."""
+
     accepted: Size = field(default_factory=Size)
     in_force: dict[str, int] = field(default_factory=dict)
     suspected: bool = False

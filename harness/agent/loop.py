@@ -43,6 +43,8 @@ _CORRECT_AND_RESUME = "The conversation is kept whole. Correct the model's limit
 
 @dataclass(frozen=True)
 class AgentLoop:
+    """Alternates model calls and tool calls until the attempt ends."""
+
     journal: Journal
     caller: Caller
     tools: Tools

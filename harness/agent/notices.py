@@ -9,5 +9,6 @@ NOTICES: dict[str, Any] = tomllib.loads((PROMPTS / "notices.toml").read_text(enc
 
 
 def notice(name: str, **values: object) -> str:
+    """The text of a notice in notices.toml, with its values filled in."""
     text: str = NOTICES[name]
     return text.format(**values)

@@ -34,6 +34,7 @@ class BadCall(Exception):
 
 
 def argument_of(call: ToolCall) -> str:
+    """Return a call's one argument, or raise BadCall."""
     if call.name not in _TOOLS:
         raise BadCall(f"Unknown tool {call.name[:80]!r}. The tools are {', '.join(_TOOLS)}.")
     if call.arguments.endswith(LEFT_OUT):

@@ -26,6 +26,7 @@ def _error(text: str) -> Result:
 
 
 def describe(result: CommandResult, timeout: float) -> str:
+    """A command's result, as the model reads it."""
     if result.outcome is Outcome.EXITED:
         lines = [f"Exit code {result.exit_code}"]
     else:
@@ -36,6 +37,8 @@ def describe(result: CommandResult, timeout: float) -> str:
 
 @dataclass(frozen=True)
 class Tools:
+    """Runs code_exec, view_image and finish."""
+
     journal: Journal
     workbench: Workbench
     profile: ModelProfile

@@ -28,6 +28,8 @@ _STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 
 class AnthropicMessages(Client):
+    """The client for anthropic/ID."""
+
     prefix = owner = "anthropic"
     key_variable = "ANTHROPIC_API_KEY"
     url_variable = "ANTHROPIC_BASE_URL"

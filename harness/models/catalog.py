@@ -110,6 +110,7 @@ def canonical_id(model_id: str) -> str | None:
 
 
 def model_ids(owner: str) -> list[str]:
+    """The models that litellm's list has for a provider."""
     return [model_id for listed_by, model_id in _limits() if listed_by == owner]
 
 

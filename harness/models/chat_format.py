@@ -107,6 +107,7 @@ def in_order(messages: Iterable[Message], forms: Callable[[Message], list[T]]) -
 
 
 def tool_fields(request: Request) -> Json:
+    """The request fields that offer the tools."""
     tools = [
         {
             "type": "function",
@@ -118,6 +119,7 @@ def tool_fields(request: Request) -> Json:
 
 
 def chat_reply(message: Json, finish_reason: str | None, usage: Json, model: str | None, request: Request) -> Reply:
+    """Read a whole assistant message. Raises Failure if the server broke it off."""
     if not finish_reason:
         raise Failure(wire.ENDED_EARLY)
     if finish_reason.lower() in _SERVER_FAULTS:

@@ -60,6 +60,8 @@ class Client(ABC):
         window = entry.context_window or self.limits.context_window
         vision = self.limits.vision if entry.vision is None else entry.vision
         notes = []
+        if self.limits.is_retired:
+            notes.append("Its name is retired. A run takes it only with served_by in its [models] table.")
         if not window:
             notes.append(
                 "Its context window is unknown, so each attempt learns it from its first overflow. "

@@ -52,6 +52,8 @@ def _litellm() -> Any:
 
 
 class LiteLLM(ChatClient):
+    """The client for litellm/PROVIDER/ID."""
+
     prefix = "litellm"
 
     def __init__(self, model_id: str, entry: ModelEntry, base_url: str | None = None) -> None:

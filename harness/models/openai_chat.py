@@ -12,6 +12,8 @@ from harness.models.wire import Events, Json
 
 
 class OpenAIChat(OpenAIClient, ChatClient):
+    """The client for openai-chat/ID."""
+
     prefix = "openai-chat"
 
     @property

@@ -10,6 +10,8 @@ from harness.models.discovery import published_limits
 
 
 class OpenAIClient(Client):
+    """A client that sends its requests through OpenAI's SDK."""
+
     owner = "openai"
     key_variable = "OPENAI_API_KEY"
     url_variable = "OPENAI_BASE_URL"

@@ -15,6 +15,8 @@ _INCOMPLETE = {"max_output_tokens": Stop.TOKEN_LIMIT, "content_filter": Stop.BLO
 
 
 class OpenAIResponses(OpenAIClient):
+    """The client for openai/ID."""
+
     prefix = "openai"
 
     def stream(self, request: Request) -> Events:

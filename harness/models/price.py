@@ -28,6 +28,8 @@ class Tier(Rates):
 
 
 class Price(Rates):
+    """A model's rates, and any higher ones for long inputs."""
+
     tiers: list[Tier] = Field(default_factory=list)
 
     def with_hour_cache(self) -> Self:

@@ -26,6 +26,8 @@ class Image:
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool on offer. `parameters` is a JSON schema."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]
@@ -54,6 +56,8 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class UserMessage:
+    """The brief, or a notice from the harness."""
+
     text: str
 
 
@@ -78,6 +82,8 @@ class Reply:
 
 @dataclass(frozen=True, eq=False)
 class ToolResult:
+    """The answer to one tool call."""
+
     call_id: str
     name: str
     text: str

@@ -34,11 +34,13 @@ class Forms(Generic[T]):
 
 
 def encoded(value: object) -> bytes:
+    """Compact JSON, as UTF-8."""
     # A lone surrogate becomes a question mark: the APIs refuse one, even when escaped.
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def separated(items: Iterable[bytes]) -> list[bytes]:
+    """The items with commas between them."""
     return [piece for item in items for piece in (b",", item)][1:]
 
 
@@ -48,10 +50,12 @@ def body(fields: Mapping[str, Any], name: str, pieces: Iterable[bytes]) -> bytes
 
 
 def data_url(image: Image) -> str:
+    """An image as a base64 data URL."""
     return f"data:{image.media_type};base64,{image.base64}"
 
 
 def json_object(text: str) -> Json | None:
+    """Parse a JSON object, or return None for anything else."""
     try:
         value = json.loads(text)
         json.dumps(value, allow_nan=False)
@@ -93,6 +97,7 @@ def valid_name(name: str) -> str:
 
 
 def count(usage: Mapping[str, Any], *path: str) -> int:
+    """A token count from nested tables, or 0 if it is missing."""
     value: Any = usage
     for name in path:
         value = (value or {}).get(name)

@@ -1,4 +1,4 @@
-"""What the product offers to programs. `python -m tests.product.surface` prints it as format_1/surface.json has it."""
+"""What the product offers to programs. `python -m tests.product.surface` prints lines for format_1/surface.json."""
 
 import inspect
 import json

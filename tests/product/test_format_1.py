@@ -43,6 +43,8 @@ def test_every_public_name_parameter_and_flag_is_still_there():
     now = commands() | names()
     for name, before in json.loads((FORMAT_1 / "surface.json").read_text()).items():
         assert name in now
+        if before is None:  # A type that programs are given, and do not make.
+            continue
         assert set(before) <= set(now[name]), name
         assert in_order(now[name])[: len(in_order(before))] == in_order(before), name
         assert all(before.get(one) for one, is_required in now[name].items() if is_required), name

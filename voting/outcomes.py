@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from harness.store import Attempt, RunStore
+from harness.store import Attempt, RunStore, StoredAttempt
 from harness.store.damage import Damage
 from harness.store.discards import Discard
 from harness.store.names import model_folder
@@ -16,6 +15,7 @@ from paragone_base import InputError
 from rating.attempts import AttemptOutcome, Attempts, Outcome
 from task_specs import BENCHMARKS
 from voting import database_file
+from voting.catalog import Catalog
 from voting.database import Database, migrations
 from voting.database_file import DATABASE
 from voting.eligibility import is_rejected, reviewed
@@ -75,17 +75,22 @@ class RunOutcomes:
         return {(benchmark, model, task): (shown, reports) for benchmark, model, task, shown, reports in rows}
 
 
-def excluded_entries(database: Database, store: RunStore) -> dict[int, str]:
-    """Why the votes on an entry no longer count, by its id: review rejected it, or it was discarded."""
+def excluded_entries(database: Database, catalog: Catalog) -> dict[int, str]:
+    """Why the votes on an entry no longer count, by its id: it was rejected, discarded, or failed a later check."""
+    eligible = catalog.entries
     rows = database.rows("SELECT id, benchmark, model, task, hash, verdict, reason FROM entries")
-    discards, reasons = _discards(store, {row["model"] for row in rows}), {}
+    discards, reasons = _discards(catalog.store, {row["model"] for row in rows}), {}
     for row in rows:
         name = row["benchmark"], row["model"], row["task"]
         # A discard whose record is lost may have been any of the task's entries that have gone.
         same = [one for one in discards.get(name, ()) if not one.record or one.record.entry_hash in (None, row["hash"])]
+        # The same files may have been restored or made again since a discard.
+        record = _record_of(catalog.store, name, row["hash"]) if same or row["id"] not in eligible else None
         if row["verdict"] == "rejected":
             reasons[row["id"]] = f"rejected: {row['reason']}"
-        elif same and not _is_stored(store, row):
+        elif record and record.eligible is False:
+            reasons[row["id"]] = f"failed: {', '.join(reason.code for reason in record.reasons)}"
+        elif same and not record:
             reasons[row["id"]] = f"discarded: {max(same, key=lambda one: (_has_hash(one), one.time)).reason}"
     return reasons
 
@@ -104,10 +109,10 @@ def _has_hash(discard: Discard) -> bool:
     return bool(discard.record and discard.record.entry_hash)
 
 
-def _is_stored(store: RunStore, entry: Any) -> bool:
-    """Whether the same files were made or restored again after the discard."""
-    found = store.inspect(store.folder(entry["benchmark"], entry["model"], entry["task"]))
-    return found is not None and not isinstance(found, Damage) and found.record.entry_hash == entry["hash"]
+def _record_of(store: RunStore, name: _Name, entry_hash: str) -> Attempt | None:
+    """The record of the whole attempt that holds this entry, if there is one."""
+    found = store.inspect(store.folder(*name))
+    return found.record if isinstance(found, StoredAttempt) and found.record.entry_hash == entry_hash else None
 
 
 def _name(item: Attempt | Damage) -> _Name:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
-from harness.store import RunStore
 from rating import Board, Leaderboards, RatingSettings, judge_sessions, rate
+from voting.catalog import Catalog
 from voting.database import Database
 from voting.export import Row, read_votes
 from voting.outcomes import excluded_entries
@@ -34,9 +34,9 @@ class Overview:
     leaderboards: Leaderboards
 
 
-def overview(database: Database, store: RunStore, benchmark: str, settings: RatingSettings) -> Overview:
+def overview(database: Database, catalog: Catalog, benchmark: str, settings: RatingSettings) -> Overview:
     """Rate a benchmark's votes as they stand, and count them."""
-    excluded = excluded_entries(database, store)
+    excluded = excluded_entries(database, catalog)
     if (database.value("SELECT max(rowid) FROM comparisons") or 0) <= _MOST_VOTES_IN_PROCESS:
         return _overview(database, benchmark, excluded, settings)
     with ProcessPoolExecutor(1, get_context("spawn")) as worker:

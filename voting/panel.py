@@ -100,13 +100,13 @@ class Panel:
     def export(self, path: Path, benchmark: str | None = None, outcomes: RunOutcomes | None = None) -> int:
         """Write the vote file and the attempts file beside it. Returns the number of votes."""
         attempts = (outcomes or RunOutcomes(self.store.root)).attempts
-        rows = read_votes(self.database, benchmark, excluded=excluded_entries(self.database, self.store))
+        rows = read_votes(self.database, benchmark, excluded=excluded_entries(self.database, self.catalog))
         write_votes(rows, path, attempts)
         return len(rows)
 
     def departed(self, benchmark: str) -> list[Any]:
         """Entries that were changed or removed by hand after people voted on them, and whose votes still count."""
-        accounted_for = {*self.catalog.entries, *excluded_entries(self.database, self.store)}
+        accounted_for = {*self.catalog.entries, *excluded_entries(self.database, self.catalog)}
         return [row for row in self.withdrawals.voted_on(benchmark) if row["id"] not in accounted_for]
 
     def warnings(self, benchmark: str, sessions: int | None = 1) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 from harness.store import RunStore
 from paragone_base import InputError
 from rating import rate
+from tests.support.cli import paragone
 from tests.support.panel import MODELS, add_entries, add_entry, mark_checks, new_voter, open_panel, sit
 from voting import simulate_votes
 from voting.export import read_votes, write_votes
@@ -133,12 +134,25 @@ def test_votes_on_a_rejected_or_discarded_entry_are_withdrawn_with_the_reason(ma
     }
     shares = {one.model: (one.eligible, one.attempts, one.discards) for one in result.models}
     assert [shares[model] for model in MODELS[:3]] == [(2, 3, 0), (3, 3, 1), (3, 3, 0)]
-    assert overview(panel.database, panel.store, "3d", panel.rating_settings).leaderboards.rated_votes == 5
+    assert overview(panel.database, panel.catalog, "3d", panel.rating_settings).leaderboards.rated_votes == 5
 
     (aside / "attempt.json").write_text("{")
     panel.review.approve(rejected)
     panel.export(path)
     assert left_out(path) == {"withdrawn": 2}
+
+
+def test_the_command_withdraws_what_failed_a_later_check_and_names_damage(make_panel, runs, tmp_path):
+    panel = make_panel(tasks=2)
+    sit(panel, new_voter(panel))
+    with panel.store.hold("3d", MODELS[0], "task-0") as hold:
+        hold.update(eligible=False, reasons=[{"code": "blank", "detail": "Only a widget shows."}])
+    (panel.store.folder("3d", MODELS[1], "task-1") / "attempt.json").write_text("{")
+    done = paragone("panel", "export", "--runs", runs, "--out", "votes.csv", cwd=tmp_path, expect=1)
+    assert f"Damaged: 3d {MODELS[1]} task-1" in done.stderr
+    result = rate(tmp_path / "votes.csv")
+    assert (result.rated_votes, [one.detail for one in result.left_out]) == (4, ["failed: blank"])
+    assert "damaged_attempts" in [warning.code for warning in result.board().warnings]
 
 
 def test_the_attempts_go_beside_the_votes_and_a_vote_file_still_rates_alone(make_panel, tmp_path):

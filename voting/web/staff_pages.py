@@ -33,7 +33,7 @@ def staff_pages(site: Site) -> APIRouter:
         benchmark: BenchmarkName | None = None, margin: Annotated[float, Query(ge=1, le=1000)] = 25
     ) -> Response:
         where = section("", benchmark)
-        figures = overview(panel.database, panel.store, where.benchmark, panel.rating_settings)
+        figures = overview(panel.database, panel.catalog, where.benchmark, panel.rating_settings)
         pool = panel.pools.get(where.benchmark)
         board = figures.leaderboards.board(where.benchmark)
         return page(
@@ -85,7 +85,7 @@ def staff_pages(site: Site) -> APIRouter:
             raters=everyone[skip : skip + _PAGE_ROWS],
             reporters=sum(row["mostly_reports"] for row in everyone),
             later=skip + _PAGE_ROWS if skip + _PAGE_ROWS < len(everyone) else None,
-            verdicts=overview(panel.database, panel.store, where.benchmark, panel.rating_settings).verdicts,
+            verdicts=overview(panel.database, panel.catalog, where.benchmark, panel.rating_settings).verdicts,
             withdrawn=panel.withdrawals.listing(where.benchmark),
         )
 

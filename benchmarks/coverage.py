@@ -3,17 +3,23 @@
     python -m benchmarks.coverage [--runs N] [--votes N...] [--prompts N]
 
 Each run draws models, an offset for each entry, and a taste for each rater. The true rating is what endless votes
-would give over endless tasks and raters. These spreads are assumed, not measured on real votes.
+would give over endless tasks and raters. These spreads are assumed, not measured on real votes. A run takes about half
+a minute of one core.
 """
 
 import argparse
+import os
 import sys
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 
 from benchmarks.measuring import Targets
 from rating import fit_pairs, rate
+from rating.ballots import WELL_MEASURED_VOTES
 from rating.bradley_terry import ELO_PER_LOGIT
 from rating.results import OVERALL
 from rating.uncertainty import NORMAL_95
@@ -69,7 +75,7 @@ def covered(board, truth):
     true = {rating.model: truth[int(rating.model)] for rating in board.ratings}
     # A board is centred on its well-measured models, listed or not.
     centre = [rating for rating in board.ratings if not rating.provisional] or board.ratings
-    unlisted = [truth[int(one.model)] for one in board.unrated if one.votes >= 30]
+    unlisted = [truth[int(one.model)] for one in board.unrated if one.votes >= WELL_MEASURED_VOTES]
     shift = 1000 - np.mean([*(true[rating.model] for rating in centre), *unlisted])
     return sum(
         np.array(
@@ -84,16 +90,25 @@ def covered(board, truth):
     )
 
 
+def one_run(benchmark, tasks, sizes, run):
+    """What `covered` counts, for the overall board and for the others together, at each number of votes."""
+    random, counts = np.random.default_rng([tasks, run]), defaultdict(int)
+    skills = random.normal(0, MODEL_SD, MODELS)
+    rows, truth = cast_votes(benchmark, skills, tasks, max(sizes), random), true_elo(skills)
+    for size in sizes:
+        for board in rate(rows[:size], benchmark=benchmark.name).boards:
+            if board.ratings:
+                counts[board.slice != OVERALL, size] += covered(board, truth)
+    return counts
+
+
 def report(benchmark, tasks, sizes, runs, targets):
     counts = defaultdict(lambda: np.zeros((runs, 4)))
-    for run in range(runs):
-        random = np.random.default_rng([tasks, run])
-        skills = random.normal(0, MODEL_SD, MODELS)
-        rows, truth = cast_votes(benchmark, skills, tasks, max(sizes), random), true_elo(skills)
-        for size in sizes:
-            for board in rate(rows[:size], benchmark=benchmark.name).boards:
-                if board.ratings:
-                    counts[board.slice != OVERALL, size][run] += covered(board, truth)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as workers:
+        for run, found in enumerate(workers.map(partial(one_run, benchmark, tasks, sizes), range(runs))):
+            for board, numbers in found.items():
+                counts[board][run] = numbers
     print(f"\n{benchmark.title}: {MODELS} models, {tasks:,} tasks, {runs} runs")
     for (is_slice, size), by_run in sorted(counts.items()):
         ratings = by_run[:, 0].sum()
@@ -108,9 +123,9 @@ def report(benchmark, tasks, sizes, runs, targets):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--votes", type=int, nargs="+", default=[2000, 10_000, 50_000])
-    parser.add_argument("--prompts", type=int, default=250)
+    parser.add_argument("--prompts", type=int, default=100)
     arguments, targets = parser.parse_args(), Targets()
     for name, tasks in ("3d", SCENES), ("vocal", arguments.prompts):
         report(BENCHMARKS[name], tasks, arguments.votes, arguments.runs, targets)

@@ -290,6 +290,15 @@ def test_a_file_that_failed_to_arrive_is_fetched_again_before_time_counts(page, 
     assert live_scene(page).url + "part.png" in statuses
 
 
+def test_a_page_that_a_scene_frames_is_loaded_again_and_its_drawing_counts(page, site, runs):
+    files = {"inner.html": scene(first="") + b'<script src="draw.js"></script>', "draw.js": DRAW.encode()}
+    framing = "document.body.append(Object.assign(document.createElement('iframe'), {src: 'inner.html'}))"
+    add_scenes(runs, first=framing, files=files)
+    page.route("**/draw.js", lambda route: route.abort(), times=1)
+    begin(page, site)
+    expect(page.locator("#stage")).to_have_attribute("data-state", "ready")
+
+
 def test_a_scene_that_hangs_at_once_is_not_taken_for_an_outage(page, site, runs):
     add_scenes(runs, first="for (;;);")
     begin(page, site)

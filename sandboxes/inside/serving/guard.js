@@ -95,8 +95,9 @@
     });
   }
 
-  // A page that the scene frames reports its drawing to the scene's first page.
+  // A page that the scene frames reports its drawing and its failed files to the scene's first page.
   const DREW = Symbol.for("paragone.drew");
+  const FAILED = Symbol.for("paragone.failed");
   let page = window;
   while (page.frameElement) page = page.parent;
   if (page === top) return;
@@ -124,24 +125,25 @@
   watch(window.ImageBitmapRenderingContext, /^transferFromImageBitmap$/, true);
   watch(HTMLCanvasElement, /^transferControlToOffscreen$/, false);
 
+  // No status can also mean that the scene called it off. Fetches are judged below, where the two can be told apart.
+  const isLost = ({ responseStatus, initiatorType }) =>
+    responseStatus >= 500 || (responseStatus === 0 && ["script", "link", "img", "css"].includes(initiatorType));
+  new PerformanceObserver((list) => {
+    if (list.getEntries().some((file) => file.name.startsWith(root) && isLost(file))) page[FAILED]?.();
+  }).observe({ type: "resource", buffered: true });
+  // A module that is cut off half way, and any in a browser that reports no status.
+  addEventListener("error", ({ target }) => target instanceof HTMLScriptElement && page[FAILED]?.(), true);
+
   if (page !== window) return;
 
   const received = new Map();
   let pending = 0;
   let inputs = 0;
   let failed = 0;
+  define(window, FAILED, () => failed++);
   const isOwn = (url) => url.startsWith(root) && !url.startsWith(`${root}vendor/`) && !url.startsWith(`${root}.paragone/`);
   const count = (url, bytes) => isOwn(url) && received.set(url, Math.max(bytes, received.get(url) ?? 0));
-  const observer = new PerformanceObserver((list) => {
-    for (const { name, decodedBodySize, responseStatus, initiatorType } of list.getEntries()) {
-      count(name, decodedBodySize);
-      // No status can also mean that the scene called it off. Fetches are judged below, where the two can be told apart.
-      const isLost = responseStatus === 0 && ["script", "link", "img", "css"].includes(initiatorType);
-      failed += name.startsWith(root) && (isLost || responseStatus >= 500);
-    }
-  });
-  // A module that is cut off half way, and any in a browser that reports no status.
-  addEventListener("error", ({ target }) => (failed += target instanceof HTMLScriptElement), true);
+  const observer = new PerformanceObserver((list) => list.getEntries().forEach((file) => count(file.name, file.decodedBodySize)));
   for (const type of ["navigation", "resource"]) observer.observe({ type, buffered: true });
 
   // The browser reports a file only when it is whole, and one model can be most of a scene.

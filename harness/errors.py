@@ -4,23 +4,25 @@ from paragone_base import MachineError
 from paragone_base.retry import Retryable
 
 
-class Transient(Retryable):
-    """A rate limit, an outage or a broken stream: the call is tried again."""
+class CallError(Exception):
+    """A provider's answer in place of a reply. `may_be_billed` is set where the reply had begun."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message, retry_after)
-        self.may_be_billed = False  # Set where the reply had begun.
+    may_be_billed = False
+
+
+class Transient(Retryable, CallError):
+    """A rate limit, an outage or a broken stream: the call is tried again."""
 
 
 class GaveUp(MachineError):
     """Every try failed. The attempt is interrupted, not failed."""
 
 
-class AccountError(MachineError):
+class AccountError(MachineError, CallError):
     """A missing or bad key, or no credit: the provider stops at once, and no attempt is used up."""
 
 
-class RequestRejected(MachineError):
+class RequestRejected(MachineError, CallError):
     """The provider will not take what we send, such as an unknown model or option. The attempt is interrupted."""
 
 
@@ -36,7 +38,7 @@ class ContextOverflow(BadRequest):
         self.measure = measure
 
 
-class Blocked(MachineError):
+class Blocked(MachineError, CallError):
     """The provider's moderation stopped a call. The attempt is interrupted, since such blocks often pass."""
 
 
@@ -44,7 +46,7 @@ class BadReply(MachineError):
     """The provider's replies cannot be used, through no act of the model. The attempt is interrupted."""
 
 
-class Refused(Exception):
+class Refused(CallError):
     """The model declined the task, or a music service its prompt. This is final."""
 
 

@@ -9,11 +9,12 @@ from harness.agent.events import Event, ProviderError, Summary, TurnReply, Unuse
 from harness.agent.journal import Journal
 from harness.agent.notices import notice
 from harness.agent.replies import bounded, why_unused
-from harness.errors import BadReply, Blocked, OutOfTime, RequestRejected, Transient
+from harness.errors import BadReply, Blocked, CallError, OutOfTime, Paused, RequestRejected, Transient
 from harness.models.protocol import Model, Reply, Request, Stop, UserMessage
 from harness.models.sizes import most_input_tokens
 from harness.retry import ProviderSettings, Retrier
 from harness.supervisor import Supervisor
+from paragone_base import ParagoneError
 from paragone_base.text import without_secrets
 
 Purpose = Literal["turn", "summary"]
@@ -49,6 +50,11 @@ class Caller:
         except OutOfTime:
             cost = None  # The provider bills for a reply that we cut short, and does not say how much.
             self.journal.log(ProviderError(request.turn, "The clock ran out during this call.", most_usd))
+            raise
+        except Exception as error:
+            if _may_be_billed(error):
+                cost = None
+                self.journal.log(ProviderError(request.turn, without_secrets(str(error)), most_usd))
             raise
         else:
             self._record(request, reply, changes)
@@ -91,3 +97,8 @@ class Caller:
                 return retrier.call(lambda cancel: self.model.complete(request, cancel), time_left)
         finally:
             self.journal.count_as_waiting(retrier.waited)
+
+
+def _may_be_billed(error: Exception) -> bool:
+    """Whether a call that ended so may have cost money. One that a user's own model fails in its own way may have."""
+    return error.may_be_billed if isinstance(error, CallError) else not isinstance(error, ParagoneError | Paused)

@@ -13,7 +13,7 @@ from threading import Event, Lock
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
-from harness.errors import AccountError, BadRequest, OutOfTime, RequestRejected, Transient
+from harness.errors import AccountError, BadRequest, CallError, OutOfTime, RequestRejected, Transient
 from harness.models import catalog
 from harness.models.entry import ModelEntry, server_url
 from harness.models.failures import Failure, classified
@@ -245,7 +245,7 @@ class Client(ABC):
         else:
             host = reply.host or host_of(self.base_url or self.default_url)
             return self._with_cost(replace(reply, host=host, reasoning=reply.reasoning or self.reasoning), request)
-        if isinstance(error, Transient):
+        if isinstance(error, CallError) and not isinstance(error, BadRequest):  # That comes before any work.
             error.may_be_billed = has_begun.is_set()
         # Raised out here so that the SDK's error, which may hold the key, is not chained to it.
         raise error

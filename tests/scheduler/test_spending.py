@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from time import sleep
+from types import SimpleNamespace
 
 import pytest
 
@@ -130,3 +131,26 @@ def test_a_full_disk_while_normalising_stops_paid_calls(server, run, monkeypatch
     result = run(sample=6, jobs=1)
     assert (len(server.orders), len(result.faults)) == (1, 1)
     assert "No space left" in result.faults[0]
+
+
+def test_a_reply_that_moderation_stops_part_way_is_counted(tmp_path):
+    class Moderating(ChatServer):
+        def stream_error(self):
+            return {"error": {"code": "content_policy_violation", "message": "Stopped by the content policy."}}
+
+    with Moderating(lambda seen: Fault.stream_error()) as server:
+        arguments = [*define(tmp_path, priced=server), "--budget", 1.5]
+        for status in (3, 1):
+            run_scenes(tmp_path, *arguments, env=server.env, expect=status)
+    assert (len(server.requests), only_attempt(tmp_path).record.maybe_billed_usd) == (1, 1)
+
+
+def test_a_call_that_a_users_own_model_fails_is_counted(tmp_path):
+    model = SimpleNamespace(
+        profile=paragone.ModelProfile("lab", 100_000, True, {"model": "lab/own"}),
+        require_key=lambda: None,
+        most_usd=lambda tokens: 1,
+        complete=lambda request, cancel: 1 / 0,
+    )
+    first, second = (paragone.run("3d", model, tasks="pinball", budget_usd=1.5, runs=tmp_path) for _ in range(2))
+    assert ("division by zero" in first.faults[0], "$1.00 is spent" in second.pauses[0]) == (True, True)

@@ -2,11 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from harness.store import Attempt, Damage, Finding, StoredAttempt
 from paragone.terminal import note, print_json, print_line, print_table
-from paragone_base.errors import InputError, nearest
 from paragone_base.text import dollars, duration
 from task_specs import BENCHMARKS
 
@@ -22,14 +20,6 @@ def verdict(record: Attempt) -> str:
 
 def ruling(reasons: Sequence[Finding]) -> str:
     return f"ineligible: {', '.join(dict.fromkeys(reason.code for reason in reasons))}" if reasons else "eligible"
-
-
-def by_models(attempts: Sequence[StoredAttempt], models: Sequence[str] | None, runs: Path) -> list[StoredAttempt]:
-    known = {stored.record.model for stored in attempts}
-    for model in models or ():
-        if model not in known:
-            raise InputError(f"{runs} has no attempt by {model!r}.{nearest(model, known)}")
-    return [stored for stored in attempts if not models or stored.record.model in models]
 
 
 def name_damage(damaged: Sequence[Damage], other: str | None = None) -> int:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
-from harness.checker.playthrough import PLAYTHROUGH, Playthrough
+from harness.checker.playthrough import Playthrough
 from harness.checker.verdict import Verdict
 from harness.store import Finding, StoredAttempt
-from harness.store.stored import CHECK
+from harness.store.stored import CHECK, PLAYTHROUGH
 from paragone_base import InputError
 
 _SHOWN = re.compile(

@@ -1,13 +1,15 @@
 """Runs a stored attempt's commands again, with no model, to show what another toolchain makes of them."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, fields
 from pathlib import Path
 from threading import Event
 from typing import Any
 
+from harness.agent import events
 from harness.agent.studio import Studio
 from harness.agent.tool_specs import argument_of
 from harness.checker import Verdict
@@ -16,6 +18,7 @@ from harness.models.protocol import ToolCall
 from harness.store import StoredAttempt
 from harness.store.comparison import differences
 from harness.store.stored import OUTPUT
+from paragone_base import MachineError
 from paragone_base.trees import remove_tree
 from sandboxes.protocol import Limits, Outcome
 
@@ -55,6 +58,26 @@ class Rerun:
         return set(self.verdict.codes) != {reason.code for reason in self.stored.record.reasons}
 
 
+def rerun_all(
+    attempts: Sequence[StoredAttempt], studio: Studio, out: Path, jobs: int, log: Callable[[str], None]
+) -> tuple[list[Rerun], list[str]]:
+    """Replay attempts side by side. Returns those that were replayed, and why each other was not."""
+    cancel, pool, reruns, faults = Event(), ThreadPoolExecutor(jobs), [], []
+    try:
+        futures = [pool.submit(rerun, one, studio, out.joinpath(*one.folder.parts[-2:]), cancel) for one in attempts]
+        for stored, future in zip(attempts, futures, strict=True):
+            name = f"{stored.record.model} {stored.record.task}"
+            try:
+                reruns.append(future.result())
+                log(f"{name}: {'verdict changed' if reruns[-1].is_changed else 'same verdict'}")
+            except MachineError as error:
+                faults.append(f"{name} was not replayed: {error}")
+    finally:
+        cancel.set()
+        pool.shutdown(cancel_futures=True)
+    return reruns, faults
+
+
 def rerun(stored: StoredAttempt, studio: Studio, evidence: Path, cancel: Event) -> Rerun:
     """An imported scene has no commands, so it is only checked with the new libraries."""
     record, commands = stored.record, list(_commands(stored))
@@ -87,19 +110,20 @@ def _ending(outcome: str, exit_code: int | None) -> str:
 
 def _commands(stored: StoredAttempt) -> Iterator[_Command]:
     """Only those that really started. Each gets its ending when its result is read."""
-    calls, restarted, newest = [], False, None
-    for event in stored.events():
-        match event["type"]:
-            case "reply":
-                calls = event["calls"]
-            case "restart":
+    calls: list[dict[str, str]] = []
+    restarted, newest = False, None
+    for event in map(events.parse, stored.events()):
+        match event:
+            case events.TurnReply():
+                calls = event.calls
+            case events.Restart():
                 restarted = True
-            case "tool_start":
-                newest = _Command(event["turn"], argument_of(ToolCall(**calls[event["call"]])), restarted)
+            case events.ToolStart():
+                newest = _Command(event.turn, argument_of(ToolCall(**calls[event.call])), restarted)
                 restarted = False
                 yield newest
-            case "tool_result" if newest and "outcome" in event:
-                newest.ending = _ending(event["outcome"], event["exit_code"])
+            case events.ToolEnd() if newest and event.outcome:
+                newest.ending = _ending(event.outcome, event.exit_code)
 
 
 def _run(

@@ -9,12 +9,13 @@ from threading import Event
 from typing import Generic, Self, TypeVar
 
 from harness.checker.checker import Checker
-from harness.checker.playthrough import PLAYTHROUGH, Playthrough
+from harness.checker.playthrough import Playthrough
 from harness.checker.running import Say, say_nothing
 from harness.checker.settings import CheckSettings
 from harness.checker.verdict import Verdict
 from harness.store import Attempt, Damage, Hold, RunStore
-from harness.store.stored import CHECK
+from harness.store.run_store import Scan
+from harness.store.stored import CHECK, PLAYTHROUGH
 from paragone_base.errors import InputError, ParagoneError, nearest
 from paragone_base.files import cache_folder, hash_json
 from paragone_base.settings import Settings, validated
@@ -88,8 +89,9 @@ class Batch(Generic[T]):
         store = RunStore(runs)
         if not stored:
             return cls(job, store, _folder_scenes(job, folders, out), [])
-        scenes, damaged = _stored_scenes(job, store, models, tasks)
-        return cls(job, store, list(filter(job.is_due, scenes)), damaged)
+        found = stored_scenes(store, models, tasks, _has_entry, "3D entry")
+        scenes = [Scene(one.output, one.folder / job.folder, one.record) for one in found.attempts]
+        return cls(job, store, list(filter(job.is_due, scenes)), found.damaged)
 
     def outcomes(
         self,
@@ -149,25 +151,24 @@ def _folder_scenes(job: Job[T], folders: Sequence[Path], out: Path | None) -> li
     return scenes
 
 
-def _stored_scenes(
-    job: Job[T], store: RunStore, models: Sequence[str], tasks: Sequence[str]
-) -> tuple[list[Scene], list[Damage]]:
-    """The entries of these models and tasks, or of all, and the damaged attempts among them."""
+def stored_scenes(
+    store: RunStore, models: Sequence[str], tasks: Sequence[str], is_wanted: Callable[[Attempt], bool], noun: str
+) -> Scan:
+    """The wanted attempts at scenes by these models and tasks, or by all, and the damaged ones among them."""
     scans = [store.scan(benchmark) for benchmark in benchmarks_of("page")]
     damaged = [damage for scan in scans for damage in scan.damaged]
-    # What ended with no entry has nothing to rule on again.
-    entries = [
-        stored
-        for scan in scans
-        for stored in scan.attempts
-        if stored.record.status.is_final and (stored.record.entry_hash or not stored.record.is_settled)
-    ]
-    for kind, wanted in {"model": models, "task": tasks}.items():
-        known = {getattr(item, kind) for item in [*(stored.record for stored in entries), *damaged]}
+    attempts = [stored for scan in scans for stored in scan.attempts if is_wanted(stored.record)]
+    for kind, wanted in {"model": models, "task": [task.strip().lower() for task in tasks]}.items():
+        known = {getattr(item, kind) for item in [*(stored.record for stored in attempts), *damaged]}
         for name in set(wanted) - known:
-            raise InputError(f"{store.root} has no 3D entry with the {kind} {name!r}.{nearest(name, known)}")
-        entries = [stored for stored in entries if not wanted or getattr(stored.record, kind) in wanted]
+            raise InputError(f"{store.root} has no {noun} with the {kind} {name!r}.{nearest(name, known)}")
+        attempts = [stored for stored in attempts if not wanted or getattr(stored.record, kind) in wanted]
         damaged = [damage for damage in damaged if not wanted or getattr(damage, kind) in wanted]
-    if not entries and not damaged:
-        raise InputError(f"{store.root} holds no 3D entry. Name another folder with --runs.")
-    return [Scene(stored.output, stored.folder / job.folder, stored.record) for stored in entries], damaged
+    if not attempts and not damaged:
+        raise InputError(f"{store.root} holds no {noun}. Name another folder with --runs.")
+    return Scan(attempts, damaged)
+
+
+def _has_entry(record: Attempt) -> bool:
+    """What ended with no entry has nothing to rule on again."""
+    return record.status.is_final and bool(record.entry_hash or not record.is_settled)

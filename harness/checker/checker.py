@@ -8,13 +8,13 @@ from threading import Event
 from typing import Any, Self
 
 from harness.checker.entry import hash_entry, inspect_entry, is_too_large
-from harness.checker.playthrough import PLAYTHROUGH, PLAYTHROUGH_FILE, Playthrough
+from harness.checker.playthrough import PLAYTHROUGH_FILE, Playthrough
 from harness.checker.running import Files, Say, SceneCopy, copied, say_nothing
 from harness.checker.settings import CheckSettings
 from harness.checker.verdict import VERDICT_FILE, Verdict
 from harness.store import Finding, Hold, RunStore
 from harness.store.record import timestamp
-from harness.store.stored import CHECK, OUTPUT
+from harness.store.stored import CHECK, OUTPUT, PLAYTHROUGH
 from paragone_base import InputError, MachineError
 from paragone_base.files import json_bytes, write_atomically
 from paragone_base.settings import Settings

@@ -12,7 +12,6 @@ from paragone_base.errors import require_format
 from paragone_base.settings import validated
 
 FORMAT = 1
-PLAYTHROUGH = "playthrough"  # The folder in an attempt.
 PLAYTHROUGH_FILE = "playthrough.json"
 
 

@@ -2,8 +2,9 @@
 
 import PIL.Image
 
-from harness.checker.playthrough import PLAYTHROUGH, PLAYTHROUGH_FILE, Frame, Playthrough
+from harness.checker.playthrough import PLAYTHROUGH_FILE, Frame, Playthrough
 from harness.store import Finding
+from harness.store.stored import PLAYTHROUGH
 
 WENT_BLANK = Finding(code="blank", detail="The picture was <one> colour at 30 s.")
 FLAGS = [Finding(code="blank", detail=f"In the playthrough: {WENT_BLANK.detail}")]

@@ -9,7 +9,6 @@ from harness.store.comparison import mismatches
 from harness.store.damage import REMEDY
 from harness.store.names import model_folder
 from paragone_base import InputError, ParagoneError
-from paragone_base.delimited import LONGEST_HEADER, header_candidates
 from paragone_base.errors import nearest
 from paragone_base.files import write_atomically
 from paragone_base.progress import Progress, counted, no_progress
@@ -86,11 +85,12 @@ def export_attempts(
     progress: Progress = no_progress,
 ) -> Export:
     """Write a CSV table with one whole attempt a row."""
+    from rating.reading.sources import holds_votes
     from viewer import attempts_csv
 
     out = Path(out)
     found = _to_export(out, runs, benchmark, models, progress)
-    if _holds_votes(out):
+    if holds_votes(out):
         raise InputError(f"{out} holds votes, which an export never replaces. Choose another --out.")
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, attempts_csv(found.attempts))
@@ -135,13 +135,3 @@ def _to_export(
 
 def _damage(stored: StoredAttempt, problem: str) -> Damage:
     return Damage(stored.record.benchmark, stored.record.model, stored.record.task, stored.folder, problem)
-
-
-def _holds_votes(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    from rating.reading.layouts import match_header
-
-    with path.open(encoding="utf-8-sig", errors="replace") as text:
-        candidates = header_candidates(iter(lambda: text.readline(LONGEST_HEADER), ""))
-        return any(match_header(headings, str(path)) for _, _, headings in candidates)

@@ -10,6 +10,7 @@ from harness.models.sizes import Size, fewest_tokens
 
 _BELOW_REFUSED = 0.7
 _SMALLEST_LIKELY_WINDOW = 16_000
+_SMALLEST_LIKELY_IMAGE_LIMIT = 8
 _TRIM_SLACK_TOKENS = 1000
 
 
@@ -34,15 +35,16 @@ class LearntLimits:
 
     def shown_by(self, refusal: BadRequest, refused: Size, window: int | None, detail: str) -> Limit | None:
         """The limit that explains a refusal, or None if a request so large has been accepted."""
+        likely = refused.tokens >= (window / 2 if window else _SMALLEST_LIKELY_WINDOW)
         if isinstance(refusal, ContextOverflow):
             measure = refusal.measure
         else:
-            measure = "images" if refused.images > self.accepted.images > 0 else "tokens"
+            fewest_images = _SMALLEST_LIKELY_IMAGE_LIMIT if likely else 1
+            measure = "images" if refused.images > self.accepted.images >= fewest_images else "tokens"
         accepted, size = getattr(self.accepted, measure), getattr(refused, measure)
         if size <= accepted:
             return None
-        # Something in the newest turn may have been the cause. A wrong limit would hobble the model to the end.
-        likely = refused.tokens >= (window / 2 if window else _SMALLEST_LIKELY_WINDOW)
+        # Something in the newest turn may have been the cause. A wrong limit would hold the model back to the end.
         in_force = isinstance(refusal, ContextOverflow) or measure == "images" or likely or self.suspected
         # After a leap in size, the largest accepted request says little.
         return Limit(measure, max(accepted, int(_BELOW_REFUSED * size), 1), in_force, detail)

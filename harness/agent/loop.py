@@ -191,13 +191,14 @@ class AgentLoop:
         conversation, detail = self.conversation, without_secrets(str(refusal))
         request = request_for(conversation, self.journal.hold.record.task, purpose)
         refused = Size.of(request.messages, likely_input_tokens(request))
-        if refused.images and not conversation.limits.accepted.images and not isinstance(refusal, ContextOverflow):
+        accepted = conversation.limits.accepted
+        if refused.images and accepted.tokens and not accepted.images and not isinstance(refusal, ContextOverflow):
             yield purpose, [ImagesRefused(detail)]
         limit = conversation.limits.shown_by(refusal, refused, self.profile.context_window, detail)
         learnt = [limit] if limit else []
         turns = conversation.turns_since_summary
         # Two turns back, a request is smaller than one that was accepted. If it too is refused, size is no cause.
-        is_about_size = isinstance(refusal, ContextOverflow) or not conversation.limits.accepted.tokens
+        is_about_size = isinstance(refusal, ContextOverflow) or not accepted.tokens
         counts = {min(2**power, turns - 1) for power in range(turns.bit_length() + 1 if is_about_size else 2)}
         for dropped in sorted(count for count in counts if count > 0):
             yield "summary", [*learnt, *[Overflow(purpose, detail)] * dropped]

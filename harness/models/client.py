@@ -18,9 +18,10 @@ from harness.models import catalog
 from harness.models.entry import ModelEntry, server_url
 from harness.models.failures import Failure, classified
 from harness.models.names import same_model
+from harness.models.output_cap import OutputCap
 from harness.models.price import Price
 from harness.models.protocol import Image, ModelProfile, Reply, Request, Stop, ToolResult
-from harness.models.sizes import estimated_usage, likely_input_tokens
+from harness.models.sizes import estimated_usage
 from harness.models.wire import Events, Json, reasoning_setting
 from paragone_base import InputError
 from paragone_base.errors import nearest
@@ -28,9 +29,6 @@ from paragone_base.text import one_line, without_secrets
 
 _LONGEST_MESSAGE = 400
 _MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
-_ABOUT_THE_CAP = re.compile(r"max_?(completion_?|output_?|new_?)?tokens|(in|for) the completion", re.IGNORECASE)
-_LARGEST_CAP = 128_000  # Asked for where the model's own cap is unknown.
-_SMALLEST_CAP = 1024
 _HOUR_CACHE: Json = {"type": "ephemeral", "ttl": "1h"}
 
 
@@ -52,12 +50,16 @@ class Client(ABC):
         self._discovery = Lock()
         self._has_discovered = False
         self._wrong_model: str | None = None
-        self._learnt_cap: int | None = None
-        self.profile = self._profile()
+        self._apply_limits()
 
-    def _profile(self) -> ModelProfile:
+    def _apply_limits(self) -> None:
+        window = self.entry.context_window or self.limits.context_window
+        shares_window = catalog.owner_of(self.listed_id) != "openai"  # OpenAI's listed windows are for input alone.
+        self._cap = OutputCap(self.entry, self.limits.max_output_tokens, window, shares_window, self.needs_cap)
+        self.profile = self._profile(window)
+
+    def _profile(self, window: int | None) -> ModelProfile:
         entry, price = self.entry, self._price()
-        window = entry.context_window or self.limits.context_window
         vision = self.limits.vision if entry.vision is None else entry.vision
         notes = []
         if self.limits.is_retired:
@@ -76,7 +78,7 @@ class Client(ABC):
             settings={
                 "model": f"{self.prefix}/{self.model_id}",
                 "context_window": window,
-                "max_output_tokens": self._chosen_cap or self.limits.max_output_tokens,
+                "max_output_tokens": self._cap.chosen or self.limits.max_output_tokens,
                 "vision": vision,
                 **entry.model_dump(include={"options", "headers", "max_images", "max_image_bytes"}),
                 **entry.model_dump(include={"served_by"}, exclude_none=True),
@@ -152,7 +154,8 @@ class Client(ABC):
         with self._discovery:
             if not self._has_discovered:
                 self.limits = replace(self.limits, **self.discover())
-                self.profile, self._has_discovered = self._profile(), True
+                self._apply_limits()
+                self._has_discovered = True
         if self._wrong_model:
             raise RequestRejected(self._wrong_model)
         if self.limits.is_retired and not self.entry.served_by:
@@ -170,54 +173,18 @@ class Client(ABC):
 
     def complete(self, request: Request, cancel: Event) -> Reply:
         self.require_key()
-        cap = self._cap_for(request)
+        cap = self._cap.for_request(request) if self.caps_by_default else self.entry.max_output_tokens
         while True:
+            request = replace(request, max_output_tokens=cap)
             try:
-                reply = self._send(replace(request, max_output_tokens=cap), cancel)
+                reply = self._send(request, cancel)
             except BadRequest as refusal:
-                if self.adapt(refusal):
-                    continue
-                # A list may overstate the cap, or the server may count it as part of the window.
-                smallest = _SMALLEST_CAP if request.turn == 1 else 8 * _SMALLEST_CAP
-                if not cap or cap <= smallest or self._chosen_cap or not _ABOUT_THE_CAP.search(str(refusal)):
+                if not self.adapt(refusal) and not (cap := self._cap.lowered(request, str(refusal))):
                     raise
-                cap = 2 ** ((cap - 1).bit_length() - 1)  # The next lower power of two.
-                if request.turn == 1:
-                    self._learnt_cap = cap
             else:
-                if reply.stop is Stop.TOKEN_LIMIT and not cap and self.caps_by_default:
-                    self._learnt_cap = _LARGEST_CAP  # The server's own default cut it.
+                if reply.stop is Stop.TOKEN_LIMIT and not cap:
+                    self._cap.note_default_cut()
                 return self._from_the_right_model(reply)
-
-    @property
-    def _chosen_cap(self) -> int | None:
-        caps = [self.entry.options.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens")]
-        return next((cap for cap in caps if isinstance(cap, int) and cap > 0), self.entry.max_output_tokens)
-
-    @property
-    def _largest_cap(self) -> int:
-        return (
-            self._chosen_cap
-            or self.limits.max_output_tokens
-            or min(_LARGEST_CAP, self.profile.context_window or _LARGEST_CAP)
-        )
-
-    def _cap_for(self, request: Request) -> int | None:
-        """The most that the model may write: the user's cap, or else its own, within the room in the window."""
-        window = self.profile.context_window
-        if self._chosen_cap or not self.caps_by_default:
-            return self.entry.max_output_tokens
-        if not (self.needs_cap or window or self.limits.max_output_tokens or self._learnt_cap):
-            return None  # A guess could take up most of an unknown window.
-        cap = min(self._largest_cap, self._learnt_cap or self._largest_cap)
-        if window and self.shares_window:
-            cap = min(cap, max(_SMALLEST_CAP, window - likely_input_tokens(request) - _SMALLEST_CAP))
-        return cap
-
-    @property
-    def shares_window(self) -> bool:
-        """Whether the server may refuse a request whose input and output cap together pass the window."""
-        return not (self.limits.listed and self.listed_id in catalog.model_ids("openai"))
 
     def _from_the_right_model(self, reply: Reply) -> Reply:
         accepted = filter(None, (self.listed_id, self.entry.served_by))
@@ -252,7 +219,7 @@ class Client(ABC):
 
     def most_usd(self, input_tokens: int) -> float | None:
         price = self._price()
-        return price.most(input_tokens, self._largest_cap) if price else None
+        return price.most(input_tokens, self._cap.largest) if price else None
 
     def shown(self, result: ToolResult) -> tuple[str, Image | None]:
         """A result as this model can take it. No API takes empty text."""

@@ -125,6 +125,18 @@ def test_a_limit_on_images_is_learnt(play):
     assert [(limit["measure"], limit["value"]) for limit in done.of("limit")] == [("images", 8)]
 
 
+def test_an_overflow_that_comes_with_an_early_image_is_not_taken_for_a_limit_on_images(play):
+    done = play([LOOK, shell("15000"), LOOK, FINISH], context_window=20_500)
+    assert [limit["measure"] for limit in done.of("limit")] == ["tokens"]
+
+
+def test_a_new_route_that_takes_fewer_images_does_not_leave_the_model_blind(play):
+    play([*[LOOK] * 5, Turn(stop="unknown")], BadReply, server=ChatServer)
+    done = play(lambda seen: FINISH, faults=lambda seen: NO if len(seen.images) > 2 else None)
+    assert (done.status, len(done.of("summary"))) == ("finished", 1)
+    assert NO_VISION_DEVIATION not in done.record.deviations
+
+
 def test_a_limit_on_bytes_is_learnt(play):
     done = play(lambda seen: shell("1000"), turns=40, max_bytes=60_000)
     assert done.status == "turn_limit"

@@ -46,7 +46,7 @@ def test_a_transcript_plays_back_as_a_scripted_model_and_replays_unchanged(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("typed", "said"), [([], "no checked 3D attempt"), (["--out", "runs/3d/x"], "among the stored")]
+    ("typed", "said"), [([], "no checked 3D attempt"), (["--out", "runs/3d/x"], "which Paragone keeps")]
 )
 def test_replay_refuses(tmp_path, typed, said):
     assert said in paragone("replay", *typed, cwd=tmp_path, expect=2).stderr

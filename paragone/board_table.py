@@ -28,7 +28,11 @@ def print_boards(leaderboards: Leaderboards) -> None:
                 print_line(sentence.translate(_ASCII))
                 explained.add(sentence)
         for audit in leaderboards.audits:
-            if (audit.benchmark, OVERALL) == (board.benchmark, board.slice) and audit.unlisted_genres:
+            if (
+                (audit.benchmark, OVERALL) == (board.benchmark, board.slice)
+                and audit.unlisted_genres
+                and not board.judge
+            ):
                 genres = "; ".join(f"{genre} ({votes:,})" for genre, votes in audit.unlisted_genres.items())
                 print_line(f"Under the {leaderboards.settings.min_genre_votes:,} votes that a board needs: {genres}.")
         print_line()

@@ -1,7 +1,7 @@
 """Fits one board: a benchmark, or one genre or domain of it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -82,6 +82,19 @@ class BoardMaker:
             margin_floor=spread.floor,
         )
         return board, ballots
+
+    def for_judge(self) -> "BoardMaker":
+        """A model judge is one rater, who votes once on a pair: the rules about raters and minimums do not apply."""
+        return BoardMaker(
+            replace(self.benchmark, weighs_raters=False, has_vote_minimums=False),
+            replace(
+                self.options,
+                cluster="none" if self.options.cluster == "none" else None,
+                rater=None,
+                include_public=False,
+            ),
+            self.settings,
+        )
 
     def empty(self, warning: Notice) -> Board:
         return Board(self.benchmark.name, OVERALL, 0, self.benchmark.estimator, warnings=(warning,))

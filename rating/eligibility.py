@@ -8,6 +8,7 @@ import numpy as np
 from paragone_base.errors import InputError, nearest
 from rating.arrays import Integers, Mask, count
 from rating.duplicates import find_duplicates
+from rating.reading.layouts import JUDGE, NO_VERDICT
 from rating.reading.votes import Votes
 from rating.results import LeftOut
 from rating.sessions import Verdicts
@@ -26,6 +27,8 @@ REASONS = {
     "too_short": "Under the minimum viewing or listening time",
     "same_model": "A model against itself",
     "no_preference": "“Both bad”, in an export that does not score it",
+    "refused": "A pair that a model judge refused",
+    "unusable": "A pair on which a model judge’s answer could not be used",
     "locked": "On a personal board that is still locked",
     "disconnected": "Among models that never met the rated group",
 }
@@ -45,6 +48,7 @@ class Eligibility:
 
 
 def sift(votes: Votes, options: Options, settings: RatingSettings) -> Eligibility:
+    _require_judge_as_source(votes)
     benchmarks = _benchmarks(votes, options)
     duplicates = find_duplicates(votes)
     verdicts = Verdicts.judge(votes, duplicates, settings)
@@ -66,15 +70,25 @@ def sift(votes: Votes, options: Options, settings: RatingSettings) -> Eligibilit
     leave_out("duplicate", duplicates)
     leave_out("withdrawn", votes["withdrawn"].where(bool))
     if not options.include_public and options.rater is None:
-        leave_out("public", votes["source"].where(bool))
+        leave_out("public", votes["source"].where("public".__eq__))
     standing = remaining.copy()
     leave_out("failed_session", verdicts.failed_rows())
     leave_out("check", votes["check_answer"].where(bool))
     leave_out("too_short", _too_short(votes, benchmarks, settings))
     votes.seconds.clear()
     leave_out("same_model", votes["model_a"].codes == votes["model_b"].codes)
-    leave_out("no_preference", votes["winner"].where(lambda winner: winner == "no_preference"))
+    for kind in ("no_preference", *NO_VERDICT):
+        leave_out(kind, votes["winner"].where(kind.__eq__))
     return Eligibility(benchmarks, asked, remaining, standing, left_out, verdicts)
+
+
+def _require_judge_as_source(votes: Votes) -> None:
+    """A judge's votes whose source was cleared or dropped would pass for a panel's."""
+    marked = votes["judge_version"].where(bool) | votes["order_changed"].where(bool)
+    if marked.any() and (wrong := marked & votes["source"].where(JUDGE.__ne__)).any():
+        raise votes.error(
+            int(wrong.argmax()), "source", f"this is a model judge's vote, so its source must be {JUDGE}."
+        )
 
 
 def _counted(reason: str, rows: Mask, votes: Votes, benchmarks: Integers) -> Iterator[LeftOut]:

@@ -11,18 +11,18 @@ from typing import get_args
 import numpy as np
 
 from paragone_base.errors import InputError, nearest
-from rating import notices
+from rating import judged, notices
 from rating.arrays import Mask, count
 from rating.attempts import AttemptOutcome, Attempts, model_stats, read_beside
 from rating.audit import audit
 from rating.ballots import A_WINS, B_WINS, TIE, Ballots
 from rating.boards import BoardMaker
 from rating.duplicates import find_duplicates
-from rating.eligibility import REASONS, sift
+from rating.eligibility import REASONS, Eligibility, sift
 from rating.reading.names import spelled_as
 from rating.reading.sources import VoteSources
 from rating.reading.votes import Votes, read_votes
-from rating.results import OVERALL, Audit, Board, FrozenDict, Leaderboards, LeftOut, Notice, Session, Unrated
+from rating.results import OVERALL, Audit, Board, FrozenDict, Input, Leaderboards, LeftOut, Notice, Session, Unrated
 from rating.sessions import Verdicts
 from rating.settings import Cluster, Options, RatingSettings
 from task_specs import BENCHMARKS
@@ -49,13 +49,69 @@ def rate(
     The options are those of `paragone rate`. `attempts` takes the place of the attempts files beside the vote files.
     Bad input raises `InputError`.
     """
-    options = _checked(Options(benchmark, cluster, anchor, min_votes, rater, include_public))
+    options = Options(benchmark, cluster, anchor, min_votes, rater, include_public)
     settings = settings or RatingSettings()
+    counting = count_votes(votes, options, settings, attempts)
+    table, sifted, outcomes, simulated = counting.table, counting.sifted, counting.outcomes, counting.simulated
+    options = _with_anchor(counting.options, table)
+    warnings = tuple(notices.about_input(table))
+    left_out, rated = list(sifted.left_out), sifted.eligible.copy()
+    boards: list[Board] = []
+    audits: list[Audit] = []
+    for name, asked in counting.asked.items():
+        own = [one for one in outcomes if one.benchmark == name and options.rater is None]
+        for judge_name, rows in judged.by_voter(table, asked).items():
+            maker, judge = BoardMaker(BENCHMARKS[name], options, settings), None
+            if judge_name is not None:
+                maker, judge = maker.for_judge(), judged.measure(judge_name, table, rows, asked & sifted.eligible)
+                rated &= ~rows  # No session vouches for a judge.
+            part = _rate_benchmark(table, rows & sifted.eligible, maker, own)
+            if part.left_out is not None:
+                left_out.append(LeftOut(name, part.reason, int(np.count_nonzero(part.left_out))))
+                rated &= ~part.left_out
+            own_labels = (*labels(maker.options, simulated), *(judged.about_judge(judge) if judge else ()))
+            for board in _with_absent_models(part.boards, table, rows, own):
+                said = (*own_labels, *warnings) if board.slice == OVERALL else own_labels
+                boards.append(_warned(replace(board, judge=judge), said))
+            audits += [part.audit] if part.audit and not judge else []
+    excluded = sum((Counter({one.reason: one.votes}) for one in left_out), Counter[str]())
+    return Leaderboards(
+        boards=tuple(boards),
+        rows=len(table),
+        excluded=FrozenDict({reason: excluded[reason] for reason in REASONS if excluded[reason]}),
+        sessions=sifted.verdicts.summary(sifted.standing, rated),
+        audits=tuple(audits),
+        inputs=(*table.inputs, *counting.attempt_files),
+        simulated=simulated,
+        warnings=warnings,
+        options=options,
+        settings=settings,
+        left_out=tuple(sorted(left_out, key=lambda one: list(BENCHMARKS).index(one.benchmark))),
+        models=tuple(model_stats(outcomes)),
+        respelled=tuple(table.respelled.items()),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Counting:
+    """The votes as read and sifted, with the attempts beside them. `asked` has each benchmark's rows."""
+
+    table: Votes
+    sifted: Eligibility
+    asked: dict[str, Mask]
+    options: Options
+    outcomes: list[AttemptOutcome]
+    attempt_files: list[Input]
+    simulated: bool
+
+
+def count_votes(votes: VoteSources, options: Options, settings: RatingSettings, attempts: Attempts | None) -> Counting:
+    """Read the votes and the attempts, and decide which votes count."""
+    options = _checked(options)
     table = read_votes(votes)
     _require_sane_size(table)
     simulated = _is_simulated(table)
     sifted = sift(table, options, settings)
-    options = _with_anchor(options, table)
     asked = {
         name: rows
         for index, name in enumerate(BENCHMARKS)
@@ -65,35 +121,7 @@ def rate(
     outcomes = _as_the_votes_spell([one for one in outcomes if one.benchmark in asked], table)
     if attempts is not None and asked:
         _require_own_attempts(attempts, outcomes, list(asked), simulated)
-    warnings, labels = tuple(notices.about_input(table)), tuple(_labels(options, simulated))
-    left_out, rated = list(sifted.left_out), sifted.eligible.copy()
-    boards: list[Board] = []
-    audits: list[Audit] = []
-    for name, rows in asked.items():
-        own = [one for one in outcomes if one.benchmark == name and options.rater is None]
-        part = _rate_benchmark(table, rows & sifted.eligible, BoardMaker(BENCHMARKS[name], options, settings), own)
-        if part.left_out is not None:
-            left_out.append(LeftOut(name, part.reason, int(np.count_nonzero(part.left_out))))
-            rated &= ~part.left_out
-        for board in _with_absent_models(part.boards, table, rows, own):
-            boards.append(_warned(board, (*labels, *warnings) if board.slice == OVERALL else labels))
-        audits += [part.audit] if part.audit else []
-    excluded = sum((Counter({one.reason: one.votes}) for one in left_out), Counter[str]())
-    return Leaderboards(
-        boards=tuple(boards),
-        rows=len(table),
-        excluded=FrozenDict({reason: excluded[reason] for reason in REASONS if excluded[reason]}),
-        sessions=sifted.verdicts.summary(sifted.standing, rated),
-        audits=tuple(audits),
-        inputs=(*table.inputs, *attempt_files),
-        simulated=simulated,
-        warnings=warnings,
-        options=options,
-        settings=settings,
-        left_out=tuple(sorted(left_out, key=lambda one: list(BENCHMARKS).index(one.benchmark))),
-        models=tuple(model_stats(outcomes)),
-        respelled=tuple(table.respelled.items()),
-    )
+    return Counting(table, sifted, asked, options, outcomes, attempt_files, simulated)
 
 
 def judge_sessions(votes: VoteSources, settings: RatingSettings | None = None) -> tuple[Session, ...]:
@@ -257,7 +285,7 @@ def _with_anchor(options: Options, votes: Votes) -> Options:
     return replace(options, anchor=name, anchor_elo=elo)
 
 
-def _labels(options: Options, simulated: bool) -> Iterator[Notice]:
+def labels(options: Options, simulated: bool) -> Iterator[Notice]:
     """What every board must say of itself, wherever it is shown."""
     if simulated:
         yield Notice("simulated", "These votes are simulated. The ratings say nothing of real models.")

@@ -105,6 +105,46 @@ class Neighbours:
 
 
 @dataclass(frozen=True)
+class Favour:
+    """A model's share of wins from a judge, and from the majority of people, on the `pairs` that both ruled on."""
+
+    model: str
+    pairs: int
+    judge: float
+    people: float
+    # Whether the judge's share is higher by more than chance explains.
+    is_favoured: bool
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A judge against people's `votes` on the same `pairs` of entries. In `agreement`, a judge's tie counts as half."""
+
+    pairs: int
+    votes: int
+    agreement: float
+    # How often people agree with each other on those pairs.
+    people: "Agreement | None"
+    models: tuple[Favour, ...]
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The model that cast a board's votes, and how far it can be trusted."""
+
+    name: str
+    # The pairs that got a verdict in both orders, and the share of them in which the two differed.
+    pairs: int
+    order_changed: float | None
+    refused: int
+    unusable: int
+    # The contestants that are from the judge's own maker.
+    same_maker: tuple[str, ...]
+    # None if the judge is unvalidated.
+    validation: Validation | None
+
+
+@dataclass(frozen=True)
 class Board:
     """The ratings for a benchmark, or for one domain or genre of it, best first."""
 
@@ -124,6 +164,13 @@ class Board:
     tasks: int = 0
     # The typical margin that endless votes on the same tasks would leave. None unless clustered by task.
     margin_floor: float | None = None
+    # The model whose verdicts the votes are. None for people's.
+    judge: Judge | None = None
+
+    @property
+    def judge_name(self) -> str | None:
+        """With `benchmark` and `slice`, it tells the board from all others."""
+        return self.judge.name if self.judge else None
 
 
 @dataclass(frozen=True)
@@ -286,9 +333,15 @@ class Leaderboards:
         """The votes on the overall boards."""
         return sum(board.votes for board in self.boards if board.slice == OVERALL)
 
-    def board(self, benchmark: str = DEFAULT_BENCHMARK, slice: str = OVERALL) -> Board | None:
-        """A benchmark's overall board, or that of one domain or genre. None if there is no such board."""
-        return next((board for board in self.boards if (board.benchmark, board.slice) == (benchmark, slice)), None)
+    def board(self, benchmark: str = DEFAULT_BENCHMARK, slice: str = OVERALL, judge: str | None = None) -> Board | None:
+        """A benchmark's overall board, or that of one domain or genre. None if there is no such board.
+
+        Without `judge` it is the people's board, or a judge's if that judge cast all the benchmark's votes.
+        """
+        boards = [board for board in self.boards if board.benchmark == benchmark]
+        if judge is None and len({board.judge_name for board in boards}) == 1:
+            judge = boards[0].judge_name
+        return next((board for board in boards if (board.slice, board.judge_name) == (slice, judge)), None)
 
     def stats(self, board: Board) -> dict[str, ModelStats]:
         """The figures on attempts that belong beside a board, by model. Only an overall board has them."""
@@ -298,28 +351,28 @@ class Leaderboards:
         """What `paragone rate --json` prints. Any `model_stats` take the place of `models`."""
         return {
             "format": FORMAT,
-            "boards": [_plain(board, without="pairs") for board in self.boards],
+            "boards": [plain(board, without="pairs") for board in self.boards],
             "excluded": dict(self.excluded),
-            "left_out": _plain(self.left_out),
+            "left_out": plain(self.left_out),
             "rows": self.rows,
             "rated": self.rated_votes,
             "simulated": self.simulated,
-            "warnings": _plain(self.warnings),
+            "warnings": plain(self.warnings),
             "respelled": dict(self.respelled),
-            "sessions": _plain(self.sessions),
-            "audits": _plain(self.audits),
-            "models": _plain(tuple(model_stats) or self.models),
+            "sessions": plain(self.sessions),
+            "audits": plain(self.audits),
+            "models": plain(tuple(model_stats) or self.models),
         }
 
 
-def _plain(value: Any, without: str = "") -> Any:
+def plain(value: Any, without: str = "") -> Any:
     """Convert to JSON's types. Numbers are rounded, since the last digits depend on the machine's linear algebra."""
     if isinstance(value, float):
         return round(value, 6) + 0.0
     if isinstance(value, tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
+        return {name: plain(item) for name, item in value.items()}
     if is_dataclass(value):
-        return {name: _plain(item) for name, item in vars(value).items() if name != without}
+        return {name: plain(item) for name, item in vars(value).items() if name != without}
     return value

@@ -27,7 +27,8 @@ _REPEATED_WITH = {
 
 
 def board_title(board: Board) -> str:
-    return BENCHMARKS[board.benchmark].title + ("" if board.slice == OVERALL else f", {board.slice}")
+    title = BENCHMARKS[board.benchmark].title + ("" if board.slice == OVERALL else f", {board.slice}")
+    return f"{title}, model-judged by {board.judge.name}" if board.judge else title
 
 
 def interval_meaning(board: Board, anchor: str | None = None) -> str:
@@ -35,6 +36,8 @@ def interval_meaning(board: Board, anchor: str | None = None) -> str:
     task = BENCHMARKS[board.benchmark].task_noun
     is_anchored = anchor is not None and all(warning.code != "anchor_missing" for warning in board.warnings)
     what = f"a model’s gap to {anchor}" if is_anchored else "a model’s rating"
+    if board.judge and board.estimator in _REPEATED_WITH:
+        return f"The 95% interval is where {what} would lie over other {task}s like these, with this same judge."
     if board.estimator in _REPEATED_WITH:
         return f"The 95% interval is where {what} would lie over {_REPEATED_WITH[board.estimator].format(task=task)}."
     return (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from paragone_base.errors import nearest
-from rating.reading.layouts import key
+from rating.reading.layouts import JUDGE, key
 from task_specs import BENCHMARKS
 
 MAX_MODEL_NAME = 300
@@ -60,7 +60,7 @@ def one_of(labels: Mapping[str, str], what: str, optional: bool = True) -> Rule:
     return rule
 
 
-source = one_of({"panel": "", "public": "public"}, "source")
+source = one_of({"panel": "", "public": "public", JUDGE: JUDGE}, "source")
 
 
 def benchmark(cell: str) -> str:

@@ -13,11 +13,14 @@ SECONDS = ("seconds_a", "seconds_b")
 # No rule needs these. They are read only to compare two rows that have the same vote_id.
 PROVENANCE = ("time", "entry_a", "entry_b", "suite")
 ONE_HOT = ("winner_model_a", "winner_model_b", "winner_tie")
+JUDGE = "judge"  # The source of a model's votes.
+# What a judge's file has in place of a winner, for a pair that got no verdict.
+NO_VERDICT = ("refused", "unusable")
 NEEDS = "A vote file needs the headings model_a, model_b and winner."
 
 _OPTIONAL = (
     *("benchmark", "task", "genre", "domain", "rater", "session", "vote_id", "source", "check_answer", "withdrawn"),
-    *("mixed_conditions", "simulated", *SECONDS, *PROVENANCE),
+    *("mixed_conditions", "simulated", "judge_version", "order_changed", "same_maker", *SECONDS, *PROVENANCE),
 )
 _OUR_LABELS = {"model_a": "model_a", "model_b": "model_b", "tie": "tie"}
 _LMARENA_LABELS = _OUR_LABELS | {"tie (bothbad)": "tie", "both_bad": "tie"}

@@ -10,7 +10,7 @@ import numpy as np
 from paragone_base import InputError
 from rating.arrays import Integers, Mask
 from rating.reading import cells
-from rating.reading.layouts import ONE_HOT, key
+from rating.reading.layouts import NO_VERDICT, ONE_HOT, key
 from rating.reading.scanning import fingerprints
 from rating.reading.tables import Cells, Column, Fingerprints, Seconds, Table
 
@@ -38,13 +38,17 @@ class Sheet:
 
     def columns(self) -> dict[str, Column]:
         places, labels = self.table.header.places, self.table.header.layout.labels
+        winners = dict(labels) | {kind: kind for kind in NO_VERDICT if "order_changed" in places}
         rules = {
             "model_a": cells.model,
             "model_b": cells.model,
-            "winner": cells.one_of(labels, "winner", optional=False),
+            "winner": cells.one_of(winners, "winner", optional=False),
             "check_answer": cells.one_of({"model_a": "model_a", "model_b": "model_b"} | dict(labels), "answer"),
             "benchmark": cells.benchmark,
             "source": cells.source,
+            "judge_version": cells.name,
+            "order_changed": cells.switch("true", "false"),
+            "same_maker": cells.one_of({side: side for side in ("model_a", "model_b", "both")}, "side"),
             **dict.fromkeys(["task", "genre", "domain", "rater", "session"], cells.name),
             **dict.fromkeys(["withdrawn", "mixed_conditions"], cells.remark),
             "simulated": cells.mark,

@@ -28,13 +28,15 @@ def report_json(leaderboards: Leaderboards) -> bytes:
 def boards_csv(leaderboards: Leaderboards) -> bytes:
     others = ("other_estimator", "other_se", "other_low", "other_high")
     header = ("benchmark", "slice", "model", *_RATING_FIELDS, "estimator", *others, *_STATS_FIELDS, "warnings")
-    added = ("provisional", "with_failures_elo", "with_failures_rank", *_MORE_STATS_FIELDS)
+    added = ("provisional", "with_failures_elo", "with_failures_rank", *_MORE_STATS_FIELDS, "model_judged_by")
     return _csv((*header, *added), _rating_rows(leaderboards))
 
 
 def pairs_csv(leaderboards: Leaderboards) -> bytes:
-    rows = ((board.benchmark, board.slice, *pair) for board in leaderboards.boards for pair in board.pairs)
-    return _csv(("benchmark", "slice", *Pair._fields), rows)
+    rows = (
+        (board.benchmark, board.slice, *pair, board.judge_name) for board in leaderboards.boards for pair in board.pairs
+    )
+    return _csv(("benchmark", "slice", *Pair._fields, "model_judged_by"), rows)
 
 
 def _rating_rows(leaderboards: Leaderboards) -> Iterator[list[object]]:
@@ -54,6 +56,7 @@ def _rating_rows(leaderboards: Leaderboards) -> Iterator[list[object]]:
                 str(rating.provisional).lower(),
                 *(getattr(rating.with_failures, field, None) for field in ("elo", "rank")),
                 *(getattr(stats.get(rating.model), field, None) for field in _MORE_STATS_FIELDS),
+                board.judge_name,
             ]
 
 

@@ -38,6 +38,8 @@ def render_page(leaderboards: Leaderboards) -> bytes:
     page = environment.get_template("report.html").render(
         result=leaderboards,
         benchmarks=list(dict.fromkeys(board.benchmark for board in leaderboards.boards)),
+        judged=[board for board in leaderboards.boards if board.judge and board.slice == OVERALL],
+        has_people=not leaderboards.boards or any(not board.judge for board in leaderboards.boards),
         links=_links(leaderboards),
         settings=_settings(leaderboards.settings),
         style=theme_css() + _asset("report.css"),
@@ -52,17 +54,18 @@ def render_page(leaderboards: Leaderboards) -> bytes:
     return page.encode(errors="replace")
 
 
-def _links(leaderboards: Leaderboards) -> dict[tuple[str, str], str]:
-    """The fragment that names each board, and each genre that has none yet, by benchmark and slice."""
-    places = [(board.benchmark, board.slice) for board in leaderboards.boards]
-    places += [(audit.benchmark, genre) for audit in leaderboards.audits for genre in audit.unlisted_genres]
-    plain = {
-        (benchmark, name): benchmark if name == OVERALL else "-".join([benchmark, *re.findall(r"\w+", name.casefold())])
-        for benchmark, name in places
+def _links(leaderboards: Leaderboards) -> dict[tuple[str, str, str | None], str]:
+    """The fragment that names each board, and each genre that has none yet, by benchmark, slice and judge."""
+    places = [(board.benchmark, board.slice, board.judge_name) for board in leaderboards.boards]
+    places += [(audit.benchmark, genre, None) for audit in leaderboards.audits for genre in audit.unlisted_genres]
+    extras = {
+        place: ("" if place[1] == OVERALL else place[1]) + (f" judged {place[2]}" if place[2] else "")
+        for place in places
     }
+    plain = {place: "-".join([place[0], *re.findall(r"\w+", extra.casefold())]) for place, extra in extras.items()}
     uses = Counter(plain.values())
     return {
-        place: link if uses[link] == 1 or place[1] == OVERALL else f"{link}-{hash_text(place[1])[:6]}"
+        place: link if uses[link] == 1 or not extras[place] else f"{link}-{hash_text(extras[place])[:6]}"
         for place, link in plain.items()
     }
 

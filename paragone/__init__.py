@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from harness.usage import Usage
     from paragone.api.audio import normalize
     from paragone.api.entries import attempts, import_entries, merge
-    from paragone.api.rating import rate
+    from paragone.api.judging import judge
+    from paragone.api.rating import compare, rate
     from paragone.api.results import AttemptRow, RunResult
     from paragone.api.running import plan, run
     from paragone.api.scenes import SceneResult, check, play
@@ -51,7 +52,9 @@ __all__ = [
     "__version__",
     "attempts",
     "check",
+    "compare",
     "import_entries",
+    "judge",
     "merge",
     "normalize",
     "plan",
@@ -70,7 +73,8 @@ _HOMES = {
     "harness.usage": ("Usage",),
     "paragone.api.audio": ("normalize",),
     "paragone.api.entries": ("attempts", "import_entries", "merge"),
-    "paragone.api.rating": ("rate",),
+    "paragone.api.judging": ("judge",),
+    "paragone.api.rating": ("compare", "rate"),
     "paragone.api.results": ("AttemptRow", "RunResult"),
     "paragone.api.running": ("plan", "run"),
     "paragone.api.scenes": ("SceneResult", "check", "play"),

@@ -82,7 +82,11 @@ def compare(
     if a == b:
         raise InputError(f"Name two different models, not {a!r} twice.")
     found = []
-    for name, rows in counting.asked.items():
+    # Where failures decided every task, there is no vote.
+    no_votes = {
+        one.benchmark: np.zeros(0, dtype=bool) for one in counting.outcomes if benchmark in (None, one.benchmark)
+    }
+    for name, rows in (counting.asked or no_votes).items():
         outcomes = [one for one in counting.outcomes if one.benchmark == name and one.model in (a, b)]
         for judge, own in judged.by_voter(counting.table, rows).items():
             if _has_both(counting, own, outcomes, a, b):

@@ -118,7 +118,7 @@ def count_votes(votes: VoteSources, options: Options, settings: RatingSettings, 
         if (rows := sifted.asked & (sifted.benchmarks == index)).any()
     }
     outcomes, attempt_files = read_beside(table.files) if attempts is None else (list(attempts.outcomes), [])
-    outcomes = _as_the_votes_spell([one for one in outcomes if one.benchmark in asked], table)
+    outcomes = _as_the_votes_spell([one for one in outcomes if one.benchmark in asked or not len(table)], table)
     if attempts is not None and asked:
         _require_own_attempts(attempts, outcomes, list(asked), simulated)
     return Counting(table, sifted, asked, options, outcomes, attempt_files, simulated)

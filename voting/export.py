@@ -82,15 +82,25 @@ def write_votes(rows: Sequence[Row], path: Path, attempts: Attempts | None = Non
 
     An earlier file is replaced only by a whole new one that has all its votes.
     """
-    if is_attempts_file(path):
-        raise InputError(f"{path} is a name for the attempts file that goes beside the votes. Choose another.")
-    if not (write := _WRITERS.get(path.suffix.lower())):
-        raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(_WRITERS)}.")
+    require_vote_path(path)
     if holds_votes(path):
         _refuse_to_lose_votes(path, rows)
+    replace_votes(COLUMNS, rows, path, attempts)
+
+
+def require_vote_path(path: Path) -> None:
+    """Raise InputError unless a vote file can have this name."""
+    if is_attempts_file(path):
+        raise InputError(f"{path} is a name for the attempts file that goes beside the votes. Choose another.")
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(_WRITERS)}.")
+
+
+def replace_votes(columns: Sequence[str], rows: Sequence[Row], path: Path, attempts: Attempts | None) -> None:
+    """Write a vote file with these columns, in place of whatever is there."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as folder:
-        write(rows, draft := Path(folder) / f"votes{path.suffix.lower()}")
+        _WRITERS[path.suffix.lower()](columns, rows, draft := Path(folder) / f"votes{path.suffix.lower()}")
         # In this order a kill leaves older votes with newer attempts, which `rate` notices.
         if attempts is not None:
             write_atomically(attempts_path(path), attempts.as_text().encode())
@@ -118,42 +128,42 @@ def _cells(row: Row) -> list[Any]:
     return [spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row]
 
 
-def _write_delimited(rows: Sequence[Row], path: Path) -> None:
+def _write_delimited(columns: Sequence[str], rows: Sequence[Row], path: Path) -> None:
     # Without a byte-order mark, Excel garbles any text that is not ASCII.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix == ".tsv" else ",")
-        writer.writerow(COLUMNS)
+        writer.writerow(columns)
         writer.writerows(map(_cells, rows))
 
 
-def _write_json(rows: Sequence[Row], path: Path) -> None:
-    lines = [json.dumps(dict(zip(COLUMNS, row, strict=True))) for row in rows]
+def _write_json(columns: Sequence[str], rows: Sequence[Row], path: Path) -> None:
+    lines = [json.dumps(dict(zip(columns, row, strict=True))) for row in rows]
     text = "[\n" + ",\n".join(lines) + "\n]\n" if path.suffix == ".json" else "".join(f"{line}\n" for line in lines)
     path.write_text(text, encoding="utf-8")
 
 
-def _write_parquet(rows: Sequence[Row], path: Path) -> None:
+def _write_parquet(columns: Sequence[str], rows: Sequence[Row], path: Path) -> None:
     import duckdb
 
-    _write_json(rows, lines := path.with_suffix(".jsonl"))
-    types = {name: "DOUBLE" if name in _NUMBERS else "VARCHAR" for name in COLUMNS}
+    _write_json(columns, rows, lines := path.with_suffix(".jsonl"))
+    types = {name: "DOUBLE" if name in _NUMBERS else "VARCHAR" for name in columns}
     with duckdb.connect() as connection:
         connection.read_json(str(lines), columns=types, format="newline_delimited").write_parquet(str(path))
 
 
-def _write_sheet(rows: Sequence[Row], path: Path) -> None:
+def _write_sheet(columns: Sequence[str], rows: Sequence[Row], path: Path) -> None:
     from openpyxl import Workbook
 
     if len(rows) > _MOST_SHEET_ROWS:
         raise InputError(f"A sheet holds {_MOST_SHEET_ROWS:,} votes, and there are {len(rows):,}. Export to .csv.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet("votes")
-    for row in [COLUMNS, *rows]:
+    for row in [columns, *rows]:
         sheet.append(_cells(row))
     book.save(path)
 
 
-_WRITERS: dict[str, Callable[[Sequence[Row], Path], None]] = {
+_WRITERS: dict[str, Callable[[Sequence[str], Sequence[Row], Path], None]] = {
     ".csv": _write_delimited,
     ".tsv": _write_delimited,
     ".json": _write_json,

@@ -80,6 +80,14 @@ def find_giveaways(stored: StoredAttempt, extra_words: Iterable[str] = ()) -> li
     return list(found.values())
 
 
+def without_names(text: str, stored: StoredAttempt) -> str:
+    """Blank out the names of an entry's model, and of vendors, in a text from that entry."""
+    terms = _terms(stored, [str(stored.record.model_settings.get("model", "")).rpartition("/")[2]])
+    for term in sorted((term for term in terms if term.in_prose), key=lambda term: -len(term.word)):
+        text = re.sub(term.pattern.pattern, "[name]", text, flags=re.IGNORECASE)
+    return text
+
+
 def _terms(stored: StoredAttempt, extra_words: Iterable[str]) -> list[_Term]:
     record = stored.record
     brief = f"{record.brief.title} {record.brief.text}".lower()

@@ -15,12 +15,12 @@ BIT_RATE = 320_000
 _BLOCK_SAMPLES = 65_536
 
 
-def encode(blocks: Iterable[Block], channels: int, target: Path) -> None:
+def encode(blocks: Iterable[Block], channels: int, target: Path, bit_rate: int = BIT_RATE) -> None:
     """No tag is written. The Info frame stays, as players need it to get the length exact."""
     layout = "mono" if channels == 1 else "stereo"
     options = {"id3v2_version": "0", "fflags": "+bitexact"}
     with target.open("xb") as file, av.open(file, "w", format="mp3", container_options=options) as container:
-        stream = container.add_stream("libmp3lame", SAMPLE_RATE, bit_rate=BIT_RATE, layout=layout, format="fltp")
+        stream = container.add_stream("libmp3lame", SAMPLE_RATE, bit_rate=bit_rate, layout=layout, format="fltp")
         assert isinstance(stream, av.AudioStream)
         written = 0
         for block in blocks:

@@ -10,7 +10,7 @@ from harness.models import wire
 from harness.models.client import Client
 from harness.models.discovery import published_limits
 from harness.models.failures import Failure
-from harness.models.protocol import Message, Reply, Request, Stop, ToolCall, UserMessage
+from harness.models.protocol import Audio, Image, Message, Reply, Request, Stop, ToolCall, UserMessage
 from harness.models.wire import Events, Json, count
 from harness.usage import Usage
 
@@ -121,16 +121,20 @@ class AnthropicMessages(Client):
 
     def _blocks(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
-            return [{"type": "text", "text": message.text}]
+            return [_block(part) for part in (message.text, *message.parts)]
         if isinstance(message, Reply):
             return _reply_blocks(message)
         text, image = self.shown(message)
-        content: list[Json] = [{"type": "text", "text": text}]
-        if image:
-            source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
-            content.append({"type": "image", "source": source})
+        content = [_block(text), _block(image)] if image else [_block(text)]
         is_error = message.is_error and not image  # An error result may hold only text.
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": content, "is_error": is_error}]
+
+
+def _block(part: str | Image | Audio) -> Json:
+    assert not isinstance(part, Audio), "this API takes no audio"
+    if isinstance(part, Image):
+        return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": part.base64}}
+    return {"type": "text", "text": part}
 
 
 def _take_call(block: Json) -> ToolCall:

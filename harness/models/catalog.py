@@ -39,6 +39,7 @@ class Limits:
     context_window: int | None = None
     max_output_tokens: int | None = None
     vision: bool = True
+    hearing: bool = False
     reasoning: bool = True
     listed: bool = False
     default_reasoning: str | None = None
@@ -64,6 +65,7 @@ def _limits() -> dict[tuple[str, str], Limits]:
                 max_output_tokens=int(facts.get("max_output_tokens") or 0) or None,
                 # Where the list is silent, try images only with those that refuse them. Others may drop them unseen.
                 vision=bool(facts.get("supports_vision", owner in _OWN_APIS)),
+                hearing=bool(facts.get("supports_audio_input")),
                 reasoning=bool(facts.get("supports_reasoning")),
                 listed=True,
                 default_reasoning=_default_reasoning(facts),
@@ -147,6 +149,13 @@ def list_price(owner: str, model_id: str, base_url: str | None, options: Mapping
 
     starts = {tier.start for rate in listed.values() if isinstance(rate, TieredPrices) for tier in rate.tiers}
     return Price(**rates(-1), tiers=[Tier(above=start, **rates(start)) for start in sorted(starts)])
+
+
+def audio_price(owner: str, model_id: str, base_url: str | None) -> float | None:
+    """The list price of a million tokens of audio, where it has one of its own."""
+    model = _priced_model(owner, model_id, base_url)
+    rate = model and model.get_prices(datetime.now(UTC)).input_audio_mtok
+    return _rate(rate, -1) if rate else None
 
 
 def _cache_lifetime(options: Mapping[str, Any]) -> object:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
@@ -11,7 +12,7 @@ from harness.errors import BadRequest
 from harness.models import wire
 from harness.models.client import Client
 from harness.models.failures import Failure
-from harness.models.protocol import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from harness.models.protocol import Audio, Image, Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from harness.models.wire import Json, count
 from harness.usage import Usage
 
@@ -37,6 +38,8 @@ _BRIDGE = {"role": "assistant", "content": "(continued)"}
 
 class ChatClient(Client):
     """What the clients that speak Chat Completions share."""
+
+    takes_audio = True
 
     @cached_property
     def alternates_roles(self) -> bool:
@@ -79,7 +82,8 @@ def _alternating(messages: list[Json]) -> Iterator[Json]:
 def chat_messages(client: Client, message: Message) -> list[Json]:
     """One message. A tool message holds only text, so a result with an image has a second, from the user."""
     if isinstance(message, UserMessage):
-        return [{"role": "user", "content": message.text}]
+        parts = [_part(part) for part in (message.text, *message.parts)]
+        return [{"role": "user", "content": parts if message.parts else message.text}]
     if isinstance(message, Reply):
         # DeepSeek wants the field on every reply, even if it was empty.
         wanted = {"reasoning_content": message.thinking} if "deepseek" in client.model_id.lower() else {}
@@ -87,10 +91,16 @@ def chat_messages(client: Client, message: Message) -> list[Json]:
     text, image = client.shown(message)
     messages: list[Json] = [{"role": "tool", "tool_call_id": message.call_id, "content": text}]
     if image:
-        label = {"type": "text", "text": f"The image from {message.name}:"}
-        picture = {"type": "image_url", "image_url": {"url": wire.data_url(image)}}
-        messages.append({"role": "user", "content": [label, picture]})
+        messages.append({"role": "user", "content": [_part(f"The image from {message.name}:"), _part(image)]})
     return messages
+
+
+def _part(part: str | Image | Audio) -> Json:
+    if isinstance(part, Audio):
+        return {"type": "input_audio", "input_audio": {"data": b64encode(part.data).decode(), "format": "mp3"}}
+    if isinstance(part, Image):
+        return {"type": "image_url", "image_url": {"url": wire.data_url(part)}}
+    return {"type": "text", "text": part}
 
 
 def in_order(messages: Iterable[Message], forms: Callable[[Message], list[T]]) -> Iterator[T]:

@@ -41,6 +41,7 @@ class Client(ABC):
     url_variable: ClassVar[str] = ""
     default_url: ClassVar[str] = ""
     needs_cap: ClassVar[bool] = False  # Whether the API refuses a request with no output cap.
+    takes_audio: ClassVar[bool] = False  # Whether the API has a form for it.
 
     def __init__(self, model_id: str, entry: ModelEntry, base_url: str | None = None) -> None:
         self.model_id, self.entry = model_id, entry
@@ -87,6 +88,8 @@ class Client(ABC):
             max_images=entry.max_images,
             max_image_bytes=entry.max_image_bytes,
             notes=notes,
+            hearing=self.takes_audio and (self.limits.hearing if entry.hearing is None else entry.hearing),
+            audio_price=None if entry.price else catalog.audio_price(self.owner, self.listed_id, self.base_url),
         )
 
     @abstractmethod

@@ -46,6 +46,7 @@ class ModelEntry(Section):
     context_window: int | None = Field(default=None, ge=1000)
     max_output_tokens: int | None = Field(default=None, ge=1)
     vision: bool | None = None
+    hearing: bool | None = None
     max_images: int = Field(default=100, ge=1)
     max_image_bytes: int = Field(default=20_000_000, ge=100_000)
     prompt_caching: bool = True

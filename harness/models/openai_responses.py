@@ -7,7 +7,7 @@ from functools import cached_property
 from harness.models import wire
 from harness.models.failures import Failure
 from harness.models.openai_client import OpenAIClient
-from harness.models.protocol import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from harness.models.protocol import Audio, Image, Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from harness.models.wire import Events, Json, count
 from harness.usage import Usage
 
@@ -125,15 +125,20 @@ class OpenAIResponses(OpenAIClient):
 
     def _items(self, message: Message) -> list[Json]:
         if isinstance(message, UserMessage):
-            return [{"role": "user", "content": message.text}]
+            parts = [_part(part) for part in (message.text, *message.parts)]
+            return [{"role": "user", "content": parts if message.parts else message.text}]
         if isinstance(message, Reply):
             return _reply_items(message)
         text, image = self.shown(message)
-        output: str | list[Json] = text
-        if image:
-            picture = {"type": "input_image", "image_url": wire.data_url(image), "detail": "auto"}
-            output = [{"type": "input_text", "text": text}, picture]
+        output = [_part(text), _part(image)] if image else text
         return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
+
+
+def _part(part: str | Image | Audio) -> Json:
+    assert not isinstance(part, Audio), "this API takes no audio"
+    if isinstance(part, Image):
+        return {"type": "input_image", "image_url": wire.data_url(part), "detail": "auto"}
+    return {"type": "input_text", "text": part}
 
 
 def _stop(response: Json, parts: list[Json]) -> Stop:

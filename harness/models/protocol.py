@@ -24,6 +24,14 @@ class Image:
         return base64.b64encode(self.data).decode()
 
 
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """An MP3."""
+
+    seconds: float
+    data: bytes = field(repr=False)
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     """A tool on offer. `parameters` is a JSON schema."""
@@ -56,9 +64,10 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class UserMessage:
-    """The brief, or a notice from the harness."""
+    """What the user says. `parts` follow the text, in order: only a judge is sent any."""
 
     text: str
+    parts: tuple[str | Image | Audio, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +133,8 @@ class ModelProfile:
     max_image_bytes: int = 20_000_000
     scripted: bool = False
     notes: Sequence[str] = ()
+    hearing: bool = False
+    audio_price: float | None = None  # Dollars for a million tokens of audio, where that is not the input rate.
 
 
 class Model(Protocol):

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Self
 
-from harness.models.protocol import Message, Reply, Request, ToolResult
+from harness.models.protocol import Audio, Image, Message, Reply, Request, ToolResult, UserMessage
 from harness.usage import Usage
 
 _CHARACTERS_A_TOKEN = 3
 _TOKENS_AN_IMAGE = 1500
+_TOKENS_A_SECOND_OF_AUDIO = 32  # As Gemini counts, which is more than OpenAI does.
 # Upper bounds, for the budget: no tokeniser makes more than a token of a byte.
 _MOST_TOKENS_FOR_TOOLS = 1500
 _MOST_TOKENS_AN_IMAGE = 2500
@@ -24,7 +25,7 @@ class Size:
 
     @classmethod
     def of(cls, messages: Sequence[Message], tokens: int) -> Self:
-        images = [message.image for message in messages if isinstance(message, ToolResult) and message.image]
+        images = [image for message in messages for image in _images(message)]
         text = sum(len(part) for message in messages for part in _texts(message))
         return cls(tokens, len(images), text + sum(len(image.data) * 4 // 3 for image in images))
 
@@ -43,7 +44,13 @@ def most_input_tokens(request: Request) -> int:
     counted, rest = _counted(request)
     text = sum(len(part.encode(errors="replace")) + 20 for message in rest for part in _texts(message))
     opening = len(request.system.encode()) + _MOST_TOKENS_FOR_TOOLS
-    return (counted or opening) + text + _MOST_TOKENS_AN_IMAGE * Size.of(rest, 0).images
+    return (counted or opening) + text + _MOST_TOKENS_AN_IMAGE * Size.of(rest, 0).images + audio_tokens(rest)
+
+
+def audio_tokens(messages: Sequence[Message]) -> int:
+    """The most tokens that the messages' audio takes."""
+    parts = [part for message in messages if isinstance(message, UserMessage) for part in message.parts]
+    return sum(_TOKENS_A_SECOND_OF_AUDIO * (int(part.seconds) + 1) for part in parts if isinstance(part, Audio))
 
 
 def fewest_tokens(text: str) -> int:
@@ -67,9 +74,17 @@ def _counted(request: Request) -> tuple[int, Sequence[Message]]:
 def _texts(message: Message) -> list[str]:
     if isinstance(message, Reply):
         return [message.text, message.thinking, *(call.arguments for call in message.tool_calls)]
+    if isinstance(message, UserMessage):
+        return [message.text, *(part for part in message.parts if isinstance(part, str))]
     return [message.text]
 
 
+def _images(message: Message) -> list[Image]:
+    if isinstance(message, UserMessage):
+        return [part for part in message.parts if isinstance(part, Image)]
+    return [message.image] if isinstance(message, ToolResult) and message.image else []
+
+
 def _likely_tokens(message: Message) -> int:
-    image = _TOKENS_AN_IMAGE if isinstance(message, ToolResult) and message.image else 0
-    return image + sum(map(len, _texts(message))) // _CHARACTERS_A_TOKEN
+    media = _TOKENS_AN_IMAGE * len(_images(message)) + audio_tokens([message])
+    return media + sum(map(len, _texts(message))) // _CHARACTERS_A_TOKEN

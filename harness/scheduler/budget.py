@@ -5,6 +5,7 @@ calls that race for the last dollar at least one sees the other, withdraws and t
 """
 
 import os
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -49,7 +50,39 @@ class _Account:
     is_final: bool
 
 
-class Budget:
+class SpendingCap(ABC):
+    """Holds paid calls back so that what a subclass counts stays under `cap_usd`."""
+
+    cap_usd: float | None
+
+    @abstractmethod
+    def spending(self) -> Spending:
+        """Read what has been spent so far, by any runner."""
+
+    def wait_for_room(self, most_usd: float, check: Callable[[], None]) -> None:
+        """Return when a call fits beside those in flight. Raises OverBudget if it never will; `check` may raise too."""
+        while self.cap_usd is not None and most_usd:
+            spending = self.spending()
+            room = self.cap_usd - spending.most_usd + ROUNDING_USD
+            if most_usd > room:
+                raise OverBudget(
+                    f"The budget of {dollars(self.cap_usd)} is reached: {dollars(spending.most_usd)} is spent, and "
+                    f"the next call could cost {dollars(most_usd)}. Raise --budget to resume."
+                )
+            if most_usd + spending.in_flight_usd <= room:
+                return
+            check()
+            sleep(_POLL_SECONDS)
+
+    def holds(self) -> bool:
+        """Whether all that is spent and reserved fits under the cap."""
+        if self.cap_usd is None:
+            return True
+        spending = self.spending()
+        return spending.most_usd + spending.in_flight_usd <= self.cap_usd + ROUNDING_USD
+
+
+class Budget(SpendingCap):
     """The spending of the `planned` attempts, and of those that were discarded in their places."""
 
     def __init__(self, context: RunContext, planned: Iterable[Attempt], cap_usd: float | None) -> None:
@@ -77,28 +110,6 @@ class Budget:
         """The models whose earlier calls can be counted only with a price."""
         with self._lock:
             return {model for model, _, account in self._read_accounts() if account.has_unknown_cost}
-
-    def wait_for_room(self, most_usd: float, check: Callable[[], None]) -> None:
-        """Return when a call fits beside those in flight. Raises OverBudget if it never will; `check` may raise too."""
-        while self.cap_usd is not None and most_usd:
-            spending = self.spending()
-            room = self.cap_usd - spending.most_usd + ROUNDING_USD
-            if most_usd > room:
-                raise OverBudget(
-                    f"The budget of {dollars(self.cap_usd)} is reached: {dollars(spending.most_usd)} is spent, and "
-                    f"the next call could cost {dollars(most_usd)}. Raise --budget to resume."
-                )
-            if most_usd + spending.in_flight_usd <= room:
-                return
-            check()
-            sleep(_POLL_SECONDS)
-
-    def holds(self) -> bool:
-        """Whether all that is spent and reserved fits under the cap."""
-        if self.cap_usd is None:
-            return True
-        spending = self.spending()
-        return spending.most_usd + spending.in_flight_usd <= self.cap_usd + ROUNDING_USD
 
     def _read_accounts(self) -> Iterator[tuple[str, str, _Account]]:
         """Discards are read last, so an attempt that is being moved may count twice, and is never missed."""

@@ -25,6 +25,12 @@ def choose_tasks(suite: Suite, ids: Sequence[str], sample_size: int | None) -> S
     return list(dict.fromkeys(map(suite.task, ids))) or suite.tasks
 
 
+def require_budget(budget_usd: float | None) -> None:
+    """Raise InputError unless the budget is None or an amount."""
+    if not isinstance(budget := budget_usd or 0, Real) or not 0 <= float(budget) < math.inf:
+        raise InputError("--budget must be a number of US dollars, such as 250.")
+
+
 @dataclass(frozen=True)
 class Launch:
     """What a user asks a run to do. `accept` names the conditions in which new entries may differ from stored ones."""
@@ -42,8 +48,7 @@ class Launch:
     def prepared(self, stop: Event | None = None, *, needs_keys: bool = True) -> Iterator[Run]:
         """Make every check, the quickest first, and give the run. No attempt is written before `Run.go`."""
         context = self.context
-        if not isinstance(budget := self.budget_usd or 0, Real) or not 0 <= float(budget) < math.inf:
-            raise InputError("--budget must be a number of US dollars, such as 250.")
+        require_budget(self.budget_usd)
         for model in self.models:  # A mistyped name is refused before a cluster or a sandbox is waited for.
             context.entrant(model)
         if needs_keys and (not self.ray_address or context.run_settings.send_keys):

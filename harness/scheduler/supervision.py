@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event
 
 from harness.errors import Paused
-from harness.scheduler.budget import Budget
+from harness.scheduler.budget import SpendingCap
 from harness.scheduler.jobs import Job
 from harness.scheduler.queue import JobQueue, Requeued
 
@@ -49,7 +49,7 @@ class JobSupervisor:
 
     job: Job
     queue: JobQueue
-    budget: Budget
+    budget: SpendingCap
     switch: PauseSwitch
     on_activity: Callable[[Job], None]
     has_call_in_flight: bool = False

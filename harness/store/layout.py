@@ -2,6 +2,7 @@
 
 DEMO_MARK = "DEMO"
 DISCARDED = "discarded"
+JUDGED = "judged"
 LOGS = "logs"
 MERGING = ".merging"
 PANEL = "panel"

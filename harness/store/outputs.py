@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness.store.layout import DEMO_MARK, DISCARDED, LOGS, MERGING, PANEL, SUBMISSIONS, VENDOR
+from harness.store.layout import DEMO_MARK, DISCARDED, JUDGED, LOGS, MERGING, PANEL, SUBMISSIONS, VENDOR
 from harness.store.record import RECORD_FILE
 from paragone_base import InputError
 from paragone_base.files import cache_folder
@@ -11,7 +11,9 @@ from paragone_base.settings import FILE_NAME
 from task_specs import BENCHMARKS
 from task_specs.folder import MANIFEST, PROMPTS
 
-_IN_RUNS = {name.casefold() for name in (*BENCHMARKS, DEMO_MARK, DISCARDED, LOGS, MERGING, PANEL, SUBMISSIONS, VENDOR)}
+_IN_RUNS = {
+    name.casefold() for name in (*BENCHMARKS, DEMO_MARK, DISCARDED, JUDGED, LOGS, MERGING, PANEL, SUBMISSIONS, VENDOR)
+}
 _SIGNS_OF_RUNS = (
     f"{PANEL}/panel.db",
     *(f"{name}/*/*/{RECORD_FILE}" for name in BENCHMARKS),

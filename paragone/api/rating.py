@@ -1,7 +1,8 @@
-"""`paragone.rate`."""
+"""`paragone.rate` and `paragone.compare`."""
 
 import rating
 from paragone.api.common import PathLike, SettingsSource, as_path, documented_errors, read_settings
+from rating import head_to_head
 from rating.reading.sources import VoteSources
 from rating.settings import Cluster
 
@@ -23,11 +24,6 @@ def rate(
 
     With `runs`, the attempts are read from that folder, and not from the file that the panel exports beside the votes.
     """
-    attempts = None
-    if runs:
-        from voting.outcomes import RunOutcomes
-
-        attempts = RunOutcomes(as_path(runs), benchmark).attempts
     return rating.rate(
         votes,
         benchmark=benchmark,
@@ -37,5 +33,31 @@ def rate(
         rater=rater,
         include_public=include_public,
         settings=read_settings(settings).section("rating", rating.RatingSettings),
-        attempts=attempts,
+        attempts=_attempts(runs, benchmark),
     )
+
+
+@documented_errors()
+def compare(
+    a: str,
+    b: str,
+    votes: VoteSources,
+    *,
+    benchmark: str | None = None,
+    runs: PathLike | None = None,
+    settings: SettingsSource = None,
+) -> tuple[head_to_head.HeadToHead, ...]:
+    """Set two models against each other task by task, as `paragone compare` does.
+
+    There is one result for each benchmark that has both, and people and each model judge get their own.
+    """
+    rules = read_settings(settings).section("rating", rating.RatingSettings)
+    return head_to_head.compare(a, b, votes, benchmark=benchmark, settings=rules, attempts=_attempts(runs, benchmark))
+
+
+def _attempts(runs: PathLike | None, benchmark: str | None) -> rating.Attempts | None:
+    if not runs:
+        return None
+    from voting.outcomes import RunOutcomes
+
+    return RunOutcomes(as_path(runs), benchmark).attempts

@@ -60,6 +60,12 @@ class ChatServer(OpenAIServer):
             if part["type"] == "image_url":
                 require(role == "user", "Image URLs are only allowed for messages with role 'user'.")
                 self.add_image_url(seen, part["image_url"]["url"])
+            elif part["type"] == "input_audio":
+                require(
+                    role == "user" and "audio" in seen.model, "Content blocks are expected to be text or image_url."
+                )
+                require(part["input_audio"]["format"] == "mp3", "Invalid 'input_audio.format'.")
+                self.add_track(seen, part["input_audio"]["data"])
             else:
                 seen.add_text(part["text"], {"user": seen.said, "tool": seen.results, "system": None}[role])
                 seen.system += part["text"] if role == "system" else ""

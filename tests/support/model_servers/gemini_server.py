@@ -48,7 +48,9 @@ class GeminiServer(ModelServer):
             for part in parts:
                 if "text" in part:
                     seen.add_text(part["text"], seen.said)
-                if "inline_data" in part:
+                if part.get("inline_data", {}).get("mime_type") in ("audio/mp3", "audio/mpeg"):
+                    self.add_track(seen, part["inline_data"]["data"])
+                elif "inline_data" in part:
                     self.add_image(seen, part["inline_data"]["mime_type"], part["inline_data"]["data"])
         require(not waiting, "A function call must be followed by its response.")
 

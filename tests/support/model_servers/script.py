@@ -124,6 +124,7 @@ class Seen:
     results: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)
     images: list[bytes] = field(default_factory=list, repr=False)
+    tracks: list[bytes] = field(default_factory=list, repr=False)
     tokens: int = 0
     usage: Usage | None = None
     answer: Turn | Fault | None = None

@@ -148,6 +148,11 @@ class ModelServer:
         seen.images.append(data)
         seen.tokens += TOKENS_AN_IMAGE
 
+    def add_track(self, seen, text):
+        data = base64.b64decode(text, validate=True)
+        require(data.startswith(b"\xff\xfb"), "The data provided for 'input_audio' is not of valid mp3 format.")
+        seen.tracks.append(data)
+
     def add_image_url(self, seen, url):
         head, _, text = url.partition(";base64,")
         self.add_image(seen, head.removeprefix("data:"), text)

@@ -1,0 +1,1 @@
+"""A language model as the judge of pairs of entries. docs/judge.md describes it."""

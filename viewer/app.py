@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +29,7 @@ from task_specs.benchmarks import DEFAULT_BENCHMARK
 from viewer.files import thumbnail
 from viewer.grid import Grid
 from viewer.index import Index, Listing
+from viewer.judged import JudgedPage
 from viewer.pages import render
 from viewer.source import read_excerpt, source_file
 from viewer.stages import HOSTS, Stages
@@ -153,6 +155,12 @@ def _add_overviews(app: FastAPI, index: Index) -> None:
     def models(overview: Overview, benchmark: str = "") -> Response:
         benchmark, listing = overview.listing(benchmark)
         return overview.page("models.html", benchmark, listing=listing)
+
+    @app.get("/judged")
+    def judged(overview: Overview, benchmark: str = "", judge: str = "", task: str = "", page: Page = 1) -> Response:
+        benchmark, _ = overview.listing(benchmark)
+        shown = JudgedPage.read(index.store, benchmark, judge, task, page)
+        return overview.page("judged.html", benchmark, judged=shown, task=task, reviewed=partial(_reviewed, index))
 
     @app.get("/attempts.csv")
     def table() -> Response:

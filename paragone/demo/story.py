@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.store import RunStore
+from paragone.api.judging import judge
 from paragone.api.running import launch_of
 from paragone.attempt_table import print_attempts
 from paragone.board_table import print_boards
+from paragone.demo.judge import ScriptedJudge
 from paragone.demo.scripts import SKILLS, TASKS, write_scripts
 from paragone.run_display import run_in_terminal
 from paragone.terminal import note, print_line
@@ -27,7 +29,7 @@ _MODELS: dict[BenchmarkName, dict[str, int]] = {
 }
 _PROMPTS = 6
 _PANELISTS = 40  # A music model needs 100 votes to be listed.
-_OWN = ("scripts", "report", "votes.csv", FILE_NAME, "runs")
+_OWN = ("scripts", "report", "votes.csv", "judge-votes.csv", FILE_NAME, "runs")
 
 
 def play(folder: Path, sandbox: str) -> None:
@@ -40,8 +42,9 @@ def play(folder: Path, sandbox: str) -> None:
     _run("vocal", store, settings, sandbox)
     _heading("3. Simulated panelists vote, one of them carelessly")
     ballot = _vote(store, folder / "votes.csv")
-    _heading("4. The simulated votes are rated")
-    boards = rate(folder / "votes.csv")
+    _heading("4. A scripted judge rules on the scenes, and its votes and the simulated ones are rated apart")
+    judge("3d", ScriptedJudge(), out=folder / "judge-votes.csv", runs=store.root, settings=settings)
+    boards = rate([folder / "votes.csv", folder / "judge-votes.csv"])
     report = write_report(boards, folder / "report")
     print_boards(boards)
     runs = shlex.quote(str(store.root))

@@ -23,7 +23,9 @@ def test_the_demo_goes_from_scripted_models_to_labelled_boards(tmp_path):
         assert previews == ["NOT eligible", "eligible"]
 
     report = json.loads((tmp_path / "paragone-demo/report/leaderboards.json").read_text())
-    ranked = {b["benchmark"]: [r["model"] for r in b["ratings"]] for b in report["boards"] if b["slice"] == "all"}
+    overall = [board for board in report["boards"] if board["slice"] == "all"]
+    assert [board["judge"]["name"] for board in overall if board["judge"]] == ["scripted-judge"]
+    ranked = {board["benchmark"]: [r["model"] for r in board["ratings"]] for board in overall if not board["judge"]}
     assert ranked["3d"] == ["scripted-master", "scripted-journeyman", "scripted-apprentice"]
     assert len(ranked["instrumental"]) == len(ranked["vocal"]) == 4
     assert report["simulated"] and report["excluded"]["failed_session"]

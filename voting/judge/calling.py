@@ -7,13 +7,13 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from harness.errors import BadReply, Refused, RequestRejected, Transient
+from harness.errors import BadReply, Paused, Refused, RequestRejected, Transient
 from harness.models.protocol import Model, Reply, Request, Stop
 from harness.models.sizes import audio_tokens, most_input_tokens
 from harness.retry import ProviderSettings, Retrier
 from harness.store.record import timestamp
 from harness.supervisor import Supervisor
-from paragone_base import InputError
+from paragone_base import InputError, ParagoneError
 from paragone_base.files import hash_json, hash_text, read_limited
 from paragone_base.text import without_secrets
 from voting.judge.evidence import VERDICT_TOOL
@@ -90,8 +90,9 @@ class ModelJudge:
             reply = retrier.call(lambda cancel: self.model.complete(request, cancel))
         except Refused as refusal:
             reply = Reply(str(refusal), stop=Stop.REFUSAL)
-        except Exception:
-            supervisor.settle(0)
+        except Exception as error:
+            # An error that we do not know may have come after the call was billed.
+            supervisor.settle(0 if isinstance(error, ParagoneError | Paused) else None)
             raise
         heard = (reply.raw_usage.get("prompt_tokens_details") or {}).get("audio_tokens")
         cost = reply.cost_usd and reply.cost_usd + self.audio_surcharge(heard or audio_tokens(request.messages))

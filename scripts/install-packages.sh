@@ -14,14 +14,15 @@ for package in "$@"; do
 done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq --yes -o DPkg::Lock::Timeout=600)
+as_root=(env)
 if [ "$(id -u)" != 0 ]; then
     if ! command -v sudo >/dev/null || ! sudo true; then
         echo "Ask an administrator to run: apt-get install ${missing[*]}" >&2
         exit 3
     fi
-    apt=(sudo "${apt[@]}")
+    as_root=(sudo env)
 fi
+apt=("${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get -qq --yes -o DPkg::Lock::Timeout=600)
 
 # One source that cannot be reached fails the update, though the others may have all that is needed.
 "${apt[@]}" update >&2 || true
@@ -36,3 +37,8 @@ done
 [ ${#available[@]} -gt 0 ] || exit 0
 echo "Installing system packages: ${available[*]}" >&2
 "${apt[@]}" install --no-install-recommends "${available[@]}" >/dev/null
+
+# The tests start a Caddy of their own. Debian's package would leave another on port 80.
+if [[ " ${available[*]} " == *" caddy "* && -d /run/systemd/system ]]; then
+    "${as_root[@]}" systemctl disable --now caddy.service >&2
+fi

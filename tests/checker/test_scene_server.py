@@ -115,6 +115,24 @@ def test_the_frame_tells_of_input_and_of_a_double_escape(stage, page):
     assert heard(page, "leave")["inputs"] == 2
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        """const inner = document.body.appendChild(document.createElement('iframe'));
+        inner.srcdoc = `<canvas></canvas><script>const gl = document.querySelector('canvas').getContext('webgl2');
+          setInterval(() => gl.clear(gl.COLOR_BUFFER_BIT), 100)</script>`;""",
+        """const pen = document.body.appendChild(document.createElement('canvas')).getContext('2d');
+        createImageBitmap(new ImageData(8, 8)).then(bitmap => pen.drawImage(bitmap, 0, 0));""",
+    ],
+    ids=["a frame that a script fills", "a bitmap on a 2D canvas"],
+)
+def test_the_frame_tells_of_drawing_in_every_way_that_the_checker_accepts(stage, page, script):
+    show(page, stage.frame)
+    assert heard(page, "load")["drawn"] is False
+    page.frames[-1].evaluate(f"() => {{ {script} }}")
+    page.wait_for_function("heard.heartbeat?.drawn")
+
+
 def test_prefetching_reads_every_file(stage, page):
     show(page, f'<iframe src="{stage.root}{PREFETCH_PAGE}"></iframe>')
     done = heard(page, "prefetched")

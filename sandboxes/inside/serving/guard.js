@@ -105,12 +105,12 @@
   // The calls that the checker takes for a frame. Only the first in each callback is looked into, as that is slow.
   const DRAWS = /^(clear|clearBuffer\w+|blitFramebuffer|draw(Range)?(Arrays|Elements)\w*)$/;
   let hasDrawn = false;
-  function watch(owner, names, isFrame) {
+  function watch(owner, names, isFrame, counts = () => true) {
     for (const name of Object.keys(owner?.prototype ?? {}).filter((name) => names.test(name))) {
       const real = owner.prototype[name];
-      owner.prototype[name] = function () {
+      owner.prototype[name] = function (first) {
         const result = real.apply(this, arguments);
-        if (!hasDrawn && !(this.isContextLost?.() || this.getParameter?.(this.FRAMEBUFFER_BINDING))) {
+        if (!hasDrawn && counts(this, first)) {
           hasDrawn = true;
           queueMicrotask(() => (hasDrawn = false));
           page[DREW]?.(isFrame);
@@ -119,11 +119,19 @@
       };
     }
   }
-  watch(window.WebGLRenderingContext, DRAWS, true);
-  watch(window.WebGL2RenderingContext, DRAWS, true);
-  watch(window.GPUCanvasContext, /^getCurrentTexture$/, true);
-  watch(window.ImageBitmapRenderingContext, /^transferFromImageBitmap$/, true);
-  watch(HTMLCanvasElement, /^transferControlToOffscreen$/, false);
+  function watchDraws(view) {
+    const isOnCanvas = (gl) => !gl.isContextLost() && !gl.getParameter(gl.FRAMEBUFFER_BINDING);
+    watch(view.WebGLRenderingContext, DRAWS, true, isOnCanvas);
+    watch(view.WebGL2RenderingContext, DRAWS, true, isOnCanvas);
+    watch(view.GPUCanvasContext, /^getCurrentTexture$/, true);
+    watch(view.HTMLCanvasElement, /^transferControlToOffscreen$/, false);
+    // A worker's frames arrive as bitmaps.
+    watch(view.ImageBitmapRenderingContext, /^transferFromImageBitmap$/, true);
+    watch(view.CanvasRenderingContext2D, /^drawImage$/, true, ({ canvas }, image) => canvas.isConnected && image instanceof view.ImageBitmap);
+    // A frame that a script fills is not served, so it has no guard of its own.
+    view.document.addEventListener("load", ({ target }) => /^(about|blob):/.test(target.contentDocument?.URL) && watchDraws(target.contentWindow), true);
+  }
+  watchDraws(window);
 
   // No status can also mean that the scene called it off. Fetches are judged below, where the two can be told apart.
   const isLost = ({ responseStatus, initiatorType }) =>

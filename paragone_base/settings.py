@@ -15,7 +15,20 @@ from paragone_base.files import read_limited
 FORMAT = 1
 FILE_NAME = "paragone.toml"
 MAX_TOML_MIB = 1
-SECTIONS = ("assets", "check", "models", "music", "panel", "providers", "rating", "run", "sandbox", "scenes", "suites")
+SECTIONS = (
+    "agents",
+    "assets",
+    "check",
+    "models",
+    "music",
+    "panel",
+    "providers",
+    "rating",
+    "run",
+    "sandbox",
+    "scenes",
+    "suites",
+)
 
 
 class Section(BaseModel):

@@ -41,6 +41,8 @@ class AttemptOutcome:
     turns: int | None = None
     # A track's length.
     seconds: float | None = None
+    # The external agent that made it, if that is not the method's harness.
+    other_agent: str = ""
 
     @property
     def is_failure(self) -> bool:

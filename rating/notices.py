@@ -62,6 +62,9 @@ def about_attempts(outcomes: Sequence[AttemptOutcome], ballots: Ballots) -> Iter
     if damaged := [f"{one.model} at {one.task}" for one in outcomes if one.outcome == "damaged"]:
         detail = f"Shares, costs and the rating with failures leave out what is damaged: {listing(damaged)}."
         yield Notice("damaged_attempts", detail)
+    if departing := sorted({one.model for one in outcomes if one.other_agent}):
+        detail = f"These entrants depart from the method's harness, with an agent of their own: {', '.join(departing)}."
+        yield Notice("other_harness", detail)
     if outcomes and (unknown := set(ballots.models) - {one.model for one in outcomes}):
         yield Notice("attempts_missing", f"No attempt by {listing(unknown)} is on record, so no failure is counted.")
     if failures := {(one.model, one.task) for one in outcomes if one.is_failure}:

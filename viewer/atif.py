@@ -33,11 +33,15 @@ def export_transcript(stored: StoredAttempt, folder: Path) -> Path | None:
 def _trajectory(stored: StoredAttempt, steps: list[Step]) -> dict[str, Any]:
     record = stored.record
     tools = [{"type": "function", "function": tool} for tool in steps[0].event.get("tools", [])]
+    agent = {"name": "paragone", "version": record.version, "model_name": record.model, "tool_definitions": tools}
+    if external := record.model_settings.get("agent"):
+        version = next(iter(external.get("pip") or external.get("npm") or ()), external["folder_hash"] or "unknown")
+        agent = {"name": external["name"], "version": version, "model_name": record.model_alone, "extra": external}
     audit = {"benchmark", "task", "origin", "status", "eligible", "reasons", "deviations", "conditions", "suite"}
     return {
         "schema_version": _SCHEMA,
         "session_id": f"{record.benchmark}/{record.model}/{record.task}",
-        "agent": {"name": "paragone", "version": record.version, "model_name": record.model, "tool_definitions": tools},
+        "agent": agent,
         "steps": [{"step_id": n, "timestamp": step.event["time"], **_step(step)} for n, step in enumerate(steps, 1)],
         "final_metrics": {
             "total_prompt_tokens": record.usage.input_tokens,

@@ -62,7 +62,7 @@ def read_steps(stored: StoredAttempt, offset: int = 0) -> Iterator[Step]:
         elif event["type"] == "tool_result":
             if held and held[0].calls:
                 held[0].calls[event["call"]].result = event
-        elif event["type"] != "tool_start":
+        elif event["type"] not in ("tool_start", "request"):  # What is new in a request has events of its own.
             held.append(Step(at, event))
     yield from held
 

@@ -94,7 +94,7 @@ def _terms(stored: StoredAttempt, extra_words: Iterable[str]) -> list[_Term]:
     # A word that the brief uses is an everyday word for this entry.
     return [
         replace(term, in_code=False, in_prose=False) if term.start in brief and term.pattern.search(brief) else term
-        for term in _model_terms(record.model.lower(), tuple(extra_words))
+        for term in _model_terms(record.model_alone.lower(), tuple(extra_words))
     ]
 
 

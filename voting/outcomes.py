@@ -122,11 +122,13 @@ def _name(item: Attempt | Damage) -> _Name:
 def _described(record: Attempt, outcome: Outcome) -> AttemptOutcome:
     # An imported entry took no turns that we could count.
     has_turns = BENCHMARKS[record.benchmark].has_turns and record.origin != "imported"
+    agent = record.details.get("agent", {})
     return AttemptOutcome(
         *_name(record),
         outcome,
         category=record.brief.category,
         reasons=tuple(reason.code for reason in record.reasons),
+        other_agent=agent["name"] if agent.get("departs_from_method") else "",
         cost_usd=record.cost_usd,
         tokens=record.usage.total_tokens if has_turns else None,
         turns=record.turns if has_turns else None,

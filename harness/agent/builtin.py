@@ -15,12 +15,16 @@ from harness.agent.tools import Tools
 from harness.errors import LeaseLost
 from harness.models.protocol import Model
 from harness.retry import ProviderSettings
+from harness.store import Attempt
 from harness.store.hold import WORKSPACE
 from harness.supervisor import Supervisor
 
 
 class Agent(Protocol):
     """Builds a scene in the workspace. The entrant makes the workspace, hands the entry in and has it checked."""
+
+    def planned(self, attempt: Attempt) -> Attempt:
+        """A new attempt's record, with what it must say of the agent."""
 
     def begin(self, journal: Journal) -> None:
         """Write the opening of a new attempt's transcript."""
@@ -36,6 +40,9 @@ class BuiltInAgent:
     model: Model
     studio: Studio
     provider_settings: ProviderSettings
+
+    def planned(self, attempt: Attempt) -> Attempt:
+        return attempt
 
     def begin(self, journal: Journal) -> None:
         journal.log(Start(self.studio.instructions, [asdict(spec) for spec in TOOL_SPECS]))

@@ -42,10 +42,14 @@ class Caller:
     def call(self, purpose: Purpose, changes: Sequence[Event] = ()) -> None:
         """`changes` apply to this request, and go on record only if it gets a reply that can be used."""
         request = request_for(self.journal.conversation.after(changes), self.journal.hold.record.task, purpose)
-        self.supervisor.reserve(most_usd := self.model.most_usd(most_input_tokens(request)))
+        self.send(request, most_input_tokens(request), changes)
+
+    def send(self, request: Request, most_tokens: int, changes: Sequence[Event] = ()) -> Reply:
+        """Pay for one reply, record it as a turn, a summary or unused, and return it whole."""
+        self.supervisor.reserve(most_usd := self.model.most_usd(most_tokens))
         cost: float | None = 0
         try:
-            reply = bounded(self._complete(request, most_usd))
+            reply = self._complete(request, most_usd)
             cost = reply.cost_usd
         except OutOfTime:
             cost = None  # The provider bills for a reply that we cut short, and does not say how much.
@@ -57,7 +61,8 @@ class Caller:
                 self.journal.log(ProviderError(request.turn, without_secrets(str(error)), most_usd))
             raise
         else:
-            self._record(request, reply, changes)
+            self._record(request, bounded(reply), changes)
+            return reply
         finally:
             self.supervisor.settle(cost)
 

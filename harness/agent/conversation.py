@@ -24,6 +24,7 @@ class Conversation:
         # As the attempt began with them: a provider may tie the model's reasoning to both.
         self.instructions = ""
         self.tools: list[ToolSpec] = []
+        self.tool_names: set[str] = set()  # Of every tool that has been on offer.
         self.messages: list[Message] = []
         self.turns = 0
         self.ending: tuple[Status, str] | None = None
@@ -56,6 +57,9 @@ class Conversation:
         match event:
             case events.Start():
                 self.instructions, self.tools = event.instructions, [ToolSpec(**spec) for spec in event.tools]
+                self.tool_names = {tool.name for tool in self.tools}
+            case events.AgentRequest():
+                self.tool_names.update(event.new_tools)
             case events.Notice():
                 self._add_notice(event.kind, event.text)
             case events.TurnReply():

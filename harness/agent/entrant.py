@@ -70,7 +70,7 @@ class SceneEntrant:
 
     def plan(self, suite: Suite, task: Task) -> Attempt:
         profile = self.model.profile
-        return Attempt.new(
+        attempt = Attempt.new(
             suite,
             task,
             self.name,
@@ -82,6 +82,7 @@ class SceneEntrant:
             cost_usd=0 if self.price_is_known else None,
             details={"sandbox": self.studio.backend.name, "price": profile.price},
         )
+        return self.agent.planned(attempt)
 
     def describe(self, task: Task) -> dict[str, Any]:
         profile = self.model.profile

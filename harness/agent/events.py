@@ -218,6 +218,54 @@ class Restart(Event):
 
 
 @dataclass(frozen=True)
+class AgentStart(Event):
+    """An external agent's command is started, with what is left of the limits."""
+
+    type = "agent_start"
+    detail: str
+    turns_left: int
+    seconds_left: float
+
+
+@dataclass(frozen=True)
+class AgentRequest(Event):
+    """A request from an external agent. Each distinct part of a request is stored once, and numbered from 0.
+
+    `new` has the parts that no earlier request had. `fields` and `history` give the request by those numbers:
+    `history` is its messages, as ranges that include their start and not their end.
+    """
+
+    type = "request"
+    turn: int
+    api: str
+    new: list[Any]
+    fields: dict[str, int]
+    history: list[list[int]]
+    ignored: list[str]
+    new_tools: list[str]
+
+
+@dataclass(frozen=True)
+class RequestRefused(Event):
+    """An external agent was answered with an error. `by` is bridge or provider."""
+
+    type = "request_refused"
+    turn: int
+    by: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class AgentExit(Event):
+    """An external agent's command has ended. `output` is the end of what it printed."""
+
+    type = "agent_exit"
+    detail: str
+    exit_code: int | None
+    output: str
+
+
+@dataclass(frozen=True)
 class End(Event):
     """The attempt's final status."""
 

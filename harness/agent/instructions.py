@@ -19,11 +19,19 @@ from task_specs.method import MAX_ENTRY_BYTES
 
 
 def render_instructions(
-    scene: SceneSettings, check: CheckSettings, limits: Limits, versions: Mapping[str, str], library: Library | None
+    scene: SceneSettings,
+    check: CheckSettings,
+    limits: Limits,
+    versions: Mapping[str, str],
+    library: Library | None,
+    *,
+    own_tools: bool = True,
 ) -> str:
+    """Without `own_tools`, they are for an external agent, which brings its tools and gets the brief below them."""
     environment = Environment(loader=FileSystemLoader(PROMPTS), undefined=StrictUndefined, trim_blocks=True)
     environment.filters["duration"] = duration
     text = environment.get_template("instructions.md.j2").render(
+        own_tools=own_tools,
         scene=scene,
         check=check,
         limits=limits,

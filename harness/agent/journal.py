@@ -62,5 +62,5 @@ class Journal:
         self.last_time = line["time"]
         self.totals.clock_seconds, self.totals.waiting_seconds = line["clock"], line["waiting"]
         if event:
-            self.totals.add(event)
+            self.totals.add(event, self.conversation.tool_names)
             self.conversation.apply(event)

@@ -38,16 +38,22 @@ class ScenePipeline:
         return Studio.open(self._setup.settings, self._setup.sandbox, self._setup.log)
 
     def entrant(self, name: str, base_url: str | None, own: Any) -> Entrant:
-        from harness.agent.builtin import BuiltInAgent
+        from harness.agent.builtin import Agent, BuiltInAgent
         from harness.agent.entrant import SceneEntrant
+        from harness.agent.external.agent import ExternalAgent
+        from harness.agent.external.tables import split_entrant
         from harness.models import open_model
 
         settings = self._setup.settings
         if own is not None and (lacking := [part for part in _MODEL_PARTS if not hasattr(own, part)]):
             raise InputError(f"{name} is not a language model: it has no {', '.join(lacking)}. See docs/python.md.")
-        model = open_model(name, settings, base_url) if own is None else own
+        model_name, external = split_entrant(name, settings)
+        model = open_model(model_name, settings, base_url) if own is None else own
         retries = settings.entry("providers", model.profile.provider, ProviderSettings)
-        return SceneEntrant(name, model, BuiltInAgent(model, self.studio, retries), self.studio, self._setup.store)
+        agent: Agent = BuiltInAgent(model, self.studio, retries)
+        if external:
+            agent = ExternalAgent.open(external, model_name, model, self.studio, retries)
+        return SceneEntrant(name, model, agent, self.studio, self._setup.store)
 
     def machine_conditions(self) -> dict[str, Any]:
         return self.studio.conditions

@@ -79,9 +79,9 @@ def rerun_all(
 
 
 def rerun(stored: StoredAttempt, studio: Studio, evidence: Path, cancel: Event) -> Rerun:
-    """An imported scene has no commands, so it is only checked with the new libraries."""
+    """An imported scene, or an external agent's, has no commands to run, so it is only checked again."""
     record, commands = stored.record, list(_commands(stored))
-    if record.origin == "imported":
+    if record.origin == "imported" or "agent" in record.model_settings:
         conditions = differences({"libraries": record.vendor}, {"libraries": studio.toolchain.vendor_hash})
         return Rerun(stored, studio.checker.check(stored.output, evidence, cancel=cancel), evidence, 0, [], conditions)
     conditions = differences(_bearing_on_replay(record.conditions), _bearing_on_replay(studio.conditions))

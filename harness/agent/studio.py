@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,6 +32,7 @@ class Studio:
     scene: SceneSettings
     check: CheckSettings
     instructions: str
+    external_instructions: str
     progress: Callable[[str], None]
 
     @classmethod
@@ -40,8 +41,8 @@ class Studio:
         wanted = settings.section("sandbox", SandboxSettings)
         backend, library = choose_backend(sandbox, wanted), open_library(settings)
         limits = backend.limits_in_force(wanted.limits)
-        instructions = render_instructions(scene, check, limits, wanted_versions(wanted), library)
-        return cls(backend, limits, library, scene, check, instructions, progress)
+        render = partial(render_instructions, scene, check, limits, wanted_versions(wanted), library)
+        return cls(backend, limits, library, scene, check, render(), render(own_tools=False), progress)
 
     @cached_property
     def toolchain(self) -> Toolchain:
@@ -75,7 +76,10 @@ class Studio:
         machine = self.backend.limits_in_force(Limits(psutil.cpu_count() or 1, psutil.virtual_memory().total // 2**20))
         return max(1, min(machine.cores // self.limits.cores, machine.memory_mib // self.limits.memory_mib))
 
-    def workbench(self, workspace: Path) -> Workbench:
+    def sandbox_spec(self, workspace: Path) -> SandboxSpec:
         read_only = {ASSETS: self.library.folder} if self.library else {}
         environment = {RULES_VARIABLE: self.check.model_dump_json()}
-        return Workbench(self.backend, SandboxSpec(workspace.absolute(), read_only, self.limits, environment))
+        return SandboxSpec(workspace.absolute(), read_only, self.limits, environment)
+
+    def workbench(self, workspace: Path) -> Workbench:
+        return Workbench(self.backend, self.sandbox_spec(workspace))

@@ -1,10 +1,10 @@
 """The figures in an attempt's record that its transcript adds up to."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from harness.agent.events import Answer, Event, Pause, ProviderError, Restart, ToolEnd, TurnReply
-from harness.agent.tool_specs import TOOL_NAMES
 from harness.models.protocol import Stop
 from harness.usage import Usage
 
@@ -26,7 +26,7 @@ class Totals:
     reasoning: list[str] = field(default_factory=list)
     cut_replies: int = 0
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event, tool_names: Collection[str]) -> None:
         match event:
             case Pause(stopped=seconds) | Restart(stopped=seconds):
                 self.stopped_seconds += seconds or 0
@@ -35,15 +35,15 @@ class Totals:
             case ToolEnd(is_render=True) if self.first_look_turn is None:
                 self.first_look_turn = event.turn
             case Answer():
-                self._add_answer(event)
+                self._add_answer(event, tool_names)
 
-    def _add_answer(self, answer: Answer) -> None:
+    def _add_answer(self, answer: Answer, tool_names: Collection[str]) -> None:
         self.usage += Usage(**answer.usage)
         self.cost_usd = None if answer.cost_usd is None or self.cost_usd is None else self.cost_usd + answer.cost_usd
         if answer.stop == Stop.TOKEN_LIMIT:
             self.cut_replies += 1
         if isinstance(answer, TurnReply):
-            self.tool_calls.update(call["name"] if call["name"] in TOOL_NAMES else "unknown" for call in answer.calls)
+            self.tool_calls.update(call["name"] if call["name"] in tool_names else "unknown" for call in answer.calls)
         named = (self.hosts, answer.host), (self.served_by, answer.model), (self.reasoning, answer.reasoning)
         for seen, value in named:
             if value and value not in seen:

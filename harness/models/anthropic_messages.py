@@ -31,6 +31,7 @@ class AnthropicMessages(Client):
     """The client for anthropic/ID."""
 
     prefix = owner = "anthropic"
+    api = "messages"
     key_variable = "ANTHROPIC_API_KEY"
     url_variable = "ANTHROPIC_BASE_URL"
     default_url = "https://api.anthropic.com"
@@ -46,15 +47,25 @@ class AnthropicMessages(Client):
     def stream(self, request: Request) -> Events:
         import anthropic
 
+        content = self._body(request) if request.forwarded is None else self._forwarded_body(request)
+        return wire.post(
+            anthropic, self._sdk.with_options(api_key=self.key), "/v1/messages", content, self.entry.sent_headers()
+        )
+
+    def _forwarded_body(self, request: Request) -> bytes:
+        fields = wire.overlaid(request.forwarded or {}, self._fields(request))
+        if system := fields.pop("system", None):
+            *blocks, last = [{"type": "text", "text": system}] if isinstance(system, str) else system
+            fields["system"] = [*blocks, last | self.cache_control()]
+        return wire.encoded(fields)
+
+    def _body(self, request: Request) -> bytes:
         pieces: list[bytes] = []
         for is_reply, messages in groupby(request.messages, lambda message: isinstance(message, Reply)):
             blocks = wire.separated(block for message in messages for block in self._forms[message])
             role = b"assistant" if is_reply else b"user"
             pieces += [b",", b'{"role":"%s","content":[' % role, *blocks, b"]}"]
-        content = wire.body(self._fields(request), "messages", pieces[1:])
-        return wire.post(
-            anthropic, self._sdk.with_options(api_key=self.key), "/v1/messages", content, self.entry.sent_headers()
-        )
+        return wire.body(self._fields(request), "messages", pieces[1:])
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:
         blocks: dict[int, Json] = {}

@@ -40,6 +40,7 @@ class ChatClient(Client):
     """What the clients that speak Chat Completions share."""
 
     takes_audio = True
+    api = "chat"
 
     @cached_property
     def alternates_roles(self) -> bool:

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
@@ -20,7 +21,7 @@ from harness.models.failures import Failure, classified
 from harness.models.names import same_model
 from harness.models.output_cap import OutputCap
 from harness.models.price import Price
-from harness.models.protocol import Image, ModelProfile, Reply, Request, Stop, ToolResult
+from harness.models.protocol import Api, Image, ModelProfile, Reply, Request, Stop, ToolResult
 from harness.models.sizes import estimated_usage
 from harness.models.wire import Events, Json, reasoning_setting
 from paragone_base import InputError
@@ -36,6 +37,7 @@ class Client(ABC):
     """A subclass opens a stream of events for a request, and reads a reply from them."""
 
     prefix: ClassVar[str]
+    api: ClassVar[Api]
     owner: str
     key_variable: str
     url_variable: ClassVar[str] = ""
@@ -273,7 +275,10 @@ class Client(ABC):
 
     def _read_or_fail(self, events: Iterator[Json], request: Request) -> Reply:
         try:
-            return self.read(events, request)
+            if request.forwarded is None or self.api == "chat":  # A chat reply's state is all that an agent needs.
+                return self.read(events, request)
+            kept = list(events)
+            return replace(self.read(map(deepcopy, kept), request), events=kept)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise Transient(f"the stream was malformed ({self._safe(repr(error))})") from None
 

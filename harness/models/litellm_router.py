@@ -120,10 +120,10 @@ class LiteLLM(ChatClient):
 
         litellm = _litellm()
         # A copy, because litellm changes messages in place. It shares their strings.
-        messages = deepcopy(self.messages(request))
-        messages.insert(0, {"role": "system", "content": request.system})
+        system = {"role": "system", "content": request.system}
+        fields = deepcopy(request.forwarded or {"messages": [system, *self.messages(request)]})
         try:
-            stream = litellm.completion(model=self.model_id, messages=messages, **self._arguments(request))
+            stream = litellm.completion(model=self.model_id, **wire.overlaid(fields, self._arguments(request)))
             try:
                 said = _listen(stream)
                 for chunk in stream:

@@ -38,6 +38,8 @@ class OpenAIChat(OpenAIClient, ChatClient):
             fields["max_completion_tokens" if openai_model else "max_tokens"] = request.max_output_tokens
         fields |= self.cache_key(request) if openai_model else self.cache_control()
         fields |= self.entry.options | tool_fields(request)
+        if request.forwarded is not None:
+            return self.post("/chat/completions", wire.encoded(wire.overlaid(request.forwarded, fields)))
         if self.alternates_roles:
             messages = [wire.encoded(message) for message in self.messages(request)]
         else:

@@ -18,8 +18,12 @@ class OpenAIResponses(OpenAIClient):
     """The client for openai/ID."""
 
     prefix = "openai"
+    api = "responses"
 
     def stream(self, request: Request) -> Events:
+        if request.forwarded is not None:
+            ours = {name: value for name, value in self._fields(request).items() if name != "instructions"}
+            return self.post("/responses", wire.encoded(wire.overlaid(request.forwarded, ours)))
         messages = self._with_notices_in_results(request) if self._user_hides_reasoning else request.messages
         items = wire.separated(item for message in messages for item in self._forms[message])
         return self.post("/responses", wire.body(self._fields(request), "input", items))
@@ -54,11 +58,7 @@ class OpenAIResponses(OpenAIClient):
         return Reply(
             text="\n\n".join(part.get("text") or part.get("refusal") or "" for part in parts),
             thinking="\n\n".join(thoughts),
-            tool_calls=tuple(
-                ToolCall(item["call_id"], item["name"], item.get("arguments") or "")
-                for item in output
-                if item["type"] == "function_call"
-            ),
+            tool_calls=tuple(_call(item) for item in output if item["type"].endswith("_call") and item.get("call_id")),
             stop=_stop(response, parts),
             stop_detail=(response.get("incomplete_details") or {}).get("reason") or response["status"],
             model=response.get("model"),
@@ -139,6 +139,13 @@ def _part(part: str | Image | Audio) -> Json:
     if isinstance(part, Image):
         return {"type": "input_image", "image_url": wire.data_url(part), "detail": "auto"}
     return {"type": "input_text", "text": part}
+
+
+def _call(item: Json) -> ToolCall:
+    """External agents also offer tools whose input is free text, or which the API itself defines."""
+    written = next((item[name] for name in ("arguments", "input", "action", "operation") if item.get(name)), "")
+    arguments = written if isinstance(written, str) else wire.encoded(written).decode()
+    return ToolCall(item["call_id"], item.get("name", item["type"].removesuffix("_call")), arguments)
 
 
 def _stop(response: Json, parts: list[Json]) -> Stop:

@@ -87,6 +87,7 @@ class Reply:
     model: str | None = None  # The model that answered, as the server names it.
     reasoning: str | None = None  # The reasoning setting in force.
     stop_detail: str = ""  # The provider's own word for `stop`.
+    events: Sequence[Any] = ()  # The stream as it came. It is kept only for a forwarded request.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +102,7 @@ class ToolResult:
 
 
 Message = UserMessage | Reply | ToolResult
+Api = Literal["chat", "responses", "messages"]
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ class Request:
     purpose: Literal["turn", "summary"] = "turn"
     forbid_tools: bool = False  # Honoured only where the API is known to take it. It voids Claude's cache.
     max_output_tokens: int | None = None  # Set by the client, for the room that is left in the window.
+    # An external agent's conversation and tools, in the API's own form. `messages` then only stands for its size.
+    forwarded: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)

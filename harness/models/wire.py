@@ -49,6 +49,12 @@ def body(fields: Mapping[str, Any], name: str, pieces: Iterable[bytes]) -> bytes
     return b"".join([encoded(fields)[:-1], f',"{name}":['.encode(), *pieces, b"]}"])
 
 
+def overlaid(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> Json:
+    """An agent's fields, with ours in place of them. A table that both have, such as `text`, is joined."""
+    tables = (name for name in ours if isinstance(ours[name], dict) and isinstance(fields.get(name), dict))
+    return {**fields, **ours, **{name: fields[name] | ours[name] for name in tables if name != "tool_choice"}}
+
+
 def data_url(image: Image) -> str:
     """An image as a base64 data URL."""
     return f"data:{image.media_type};base64,{image.base64}"

@@ -161,6 +161,11 @@ class Attempt(_Stored):
         return self.model_validate(dict(self) | changes)
 
     @property
+    def model_alone(self) -> str:
+        """The entrant's name, without the +AGENT that an external agent adds."""
+        return self.model.rpartition("+")[0] if "agent" in self.model_settings else self.model
+
+    @property
     def is_settled(self) -> bool:
         """Final and ruled on: nothing is left to do."""
         return self.status.is_final and self.eligible is not None

@@ -39,6 +39,7 @@ Models: TypeAlias = "OneModel | Iterable[OneModel] | Mapping[str, Model | MusicP
 class RunOptions(TypedDict, total=False):
     """The flags of `paragone run`, as keywords. `log` takes each line of news."""
 
+    agent: str | Iterable[str] | None
     tasks: str | Iterable[str] | None
     sample: int | None
     suite: PathLike | None
@@ -109,6 +110,12 @@ def launch_of(benchmark: str, models: Models, **options: Unpack[RunOptions]) -> 
     )
     suite = load_suite(row.name, optional_path(options.get("suite")), settings, runs)
     tasks = choose_tasks(suite, task_ids, options.get("sample"))
+    if agents := listed(options.get("agent")):
+        if not row.has_turns:
+            raise InputError(f"--agent does not apply to the {row.name} benchmark. Leave it out.")
+        from harness.agent.external.tables import entrant_name
+
+        named = {entrant_name(name, agent, settings): model for name, model in named.items() for agent in agents}
     own = {name: model for name, model in named.items() if model is not None}
     spec = RunSpec(row.name, runs, settings, options.get("sandbox", "auto"), options.get("base_url"), own)
     return Launch(

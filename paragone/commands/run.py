@@ -27,6 +27,14 @@ def run(
         list[str],
         typer.Option("--model", metavar="M", help="PROVIDER/ID, or a name in paragone.toml. Repeat it for more."),
     ],
+    agents: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--agent",
+            metavar="NAME",
+            help="stirrup, mini-swe-agent, codex, or a name in paragone.toml. Repeat it for more.  [default: paragone]",
+        ),
+    ] = None,
     tasks: Annotated[
         list[str] | None, typer.Option("--task", metavar="ID", help="Only this task. Repeat it for more.")
     ] = None,
@@ -66,6 +74,7 @@ def run(
     from paragone.run_display import print_outcome, run_in_terminal
 
     options = RunOptions(
+        agent=agents,
         tasks=tasks or None,
         sample=sample,
         suite=suite,

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from paragone.options import JsonOption, SandboxName, SandboxOption, command_app
+from paragone.options import JsonOption, SandboxName, SandboxOption, SuiteOption, command_app
 from paragone.terminal import note, print_json, print_line, print_table
 
-app = command_app("Build a sandbox's toolchain, and prove that it works.")
+app = command_app("Build a sandbox's toolchain, prove that it works, or open a shell in it.")
 
 
 @app.command()
@@ -85,6 +85,36 @@ def verify(
         print_line(f"The {backend.name} sandbox {'failed: ' + ', '.join(failed) if failed else 'passed every proof'}.")
         _print_deviations(deviations)
     raise typer.Exit(1 if failed else 0)
+
+
+@app.command()
+def shell(
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- COMMAND]", help="Run this, and exit with its status.")
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="ID", help="Put this task in the file $PARAGONE_TASK_FILE.")
+    ] = None,
+    agent: Annotated[
+        str | None, typer.Option("--agent", metavar="NAME", help="Mount this agent's folder and packages.")
+    ] = None,
+    suite: SuiteOption = None,
+    sandbox: SandboxOption = SandboxName.AUTO,
+) -> None:
+    """Open the sandbox that a model would get. Its workspace is deleted when you leave."""
+    from harness.agent.external.tables import AgentProgram
+    from harness.agent.shell import open_shell
+    from harness.agent.studio import Studio
+    from paragone_base.settings import Settings
+    from task_specs import load_suite
+
+    settings = Settings.load()
+    chosen = load_suite("3d", suite, settings).task(task) if task else None
+    program = AgentProgram.named(agent, settings) if agent else None
+    result = open_shell(Studio.open(settings, sandbox.value, note), command or [], chosen, program)
+    for line in result.stderr.splitlines():
+        note(line)
+    raise typer.Exit(1 if result.exit_code is None else result.exit_code)
 
 
 def _print_deviations(deviations: list[str]) -> None:

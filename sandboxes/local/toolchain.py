@@ -1,15 +1,12 @@
 """Builds the local toolchain, without root. The libraries are apart from the rest, so that changing them is quick."""
 
-import os
-import subprocess
-import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 from paragone_base import MachineError
 from sandboxes.layout import TOOLCHAIN
 from sandboxes.local.borrowed import copy_chromium, find_chromium
+from sandboxes.local.installers import install_conda, install_pip, run_step
 from sandboxes.settings import SandboxSettings, wanted_versions
 from sandboxes.toolchain import install
 from sandboxes.toolchain.cache import Progress, build_once, cache_place
@@ -43,29 +40,18 @@ class LocalToolchain:
             raise MachineError("Chromium is not installed. Run `paragone doctor`.")
         progress(f"Copying {program}")
         copy_chromium(program, folder)
-        _run("open Chromium to the sandbox's user", ["chmod", "-R", "go+rX", folder], folder)
+        run_step("open Chromium to the sandbox's user", ["chmod", "-R", "go+rX", folder], folder)
 
     def _build_runtime(self, folder: Path, progress: Progress) -> None:
         versions, prefix = self._versions, folder / "prefix"
         progress(f"Building the local toolchain in {folder.parent} (once; about 1.8 GB)")
         progress(f"Installing Python {versions['python']} and Node.js {versions['node']}")
         specs = [f"python {versions['python']}.*", f"nodejs {versions['node']}.*", "pip"]
-        conda = [
-            sys.executable,
-            "-P",
-            Path(__file__).with_name("conda.py"),
-            self._settings.conda_channel,
-            prefix,
-            TOOLCHAIN,
-            *specs,
-        ]
-        _run("install Python and Node.js", conda, prefix)
+        install_conda("install Python and Node.js", self._settings.conda_channel, prefix, TOOLCHAIN, specs)
 
         progress(f"Installing Blender {versions['blender']}, Playwright and Pillow")
-        pip = [prefix / "bin/python3", "-I", "-m", "pip", "install", "--quiet", "--no-input", "--only-binary=:all:"]
-        _run("install Blender", [*pip, *install.requirements(versions)], prefix)
-        _point_scripts_inside(prefix)
-        _run("open the toolchain to the sandbox's user", ["chmod", "-R", "go+rX", folder], prefix)
+        install_pip("install Blender", prefix, TOOLCHAIN, ["--only-binary=:all:", *install.requirements(versions)])
+        run_step("open the toolchain to the sandbox's user", ["chmod", "-R", "go+rX", folder], prefix)
 
     def _build_vendor(self, folder: Path, progress: Progress) -> None:
         progress(f"Fetching three.js {self._versions['three']} and Rapier {self._versions['rapier']}")
@@ -74,36 +60,4 @@ class LocalToolchain:
             wanted.write(as_toml(self._versions))
             wanted.flush()
             command = [prefix / "bin/python3", "-I", install.__file__, "vendor", wanted.name, folder]
-            _run("fetch three.js and Rapier", command, prefix)
-
-
-def _run(purpose: str, command: Sequence[object], prefix: Path) -> None:
-    """The user's environment is kept, for their mirrors, proxies and certificates."""
-    environment = os.environ | {
-        "PATH": f"{prefix / 'bin'}:{os.environ.get('PATH', os.defpath)}",
-        "PIP_REQUIRE_VIRTUALENV": "0",
-        "PIP_USER": "0",
-    }
-    done = subprocess.run(
-        list(map(str, command)),
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode:
-        cause = " ".join(done.stdout.split())[-600:]
-        raise MachineError(
-            f"Could not {purpose}: {cause.rstrip('.')}. Check the versions, the network and the free space, "
-            "then run `paragone sandbox build` again."
-        )
-
-
-def _point_scripts_inside(prefix: Path) -> None:
-    """pip names the interpreter by its path on the host."""
-    outside = os.fsencode(prefix)
-    for script in (prefix / "bin").iterdir():
-        if not script.is_symlink() and (text := script.read_bytes()).startswith(b"#!") and outside in text:
-            script.write_bytes(text.replace(outside, TOOLCHAIN.encode()))
+            run_step("fetch three.js and Rapier", command, prefix)

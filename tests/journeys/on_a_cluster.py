@@ -13,7 +13,8 @@ import psutil
 
 from harness.store import RunStore
 from tests.support.agents import events_of, is_alive, kill_all, run_scenes, scene_run, shell, started, until
-from tests.support.model_servers import ChatServer
+from tests.support.external import write_agent
+from tests.support.model_servers import ChatServer, Turn, call
 
 ADDRESS = "127.0.0.1:6379"
 TASKS = ("black-hole", "pinball")
@@ -110,6 +111,16 @@ def unfit_nodes_are_refused(folder, server, arguments):
     assert len(server.requests) == 8
 
 
+def an_external_agent_runs_on_a_node(folder):
+    folder.mkdir()
+    write_agent(folder, more="[sandbox]\ncores = 1\nmemory_mib = 1024\n")
+    with ChatServer([Turn(calls=[call("sh", cmd="echo made > output/log")]), Turn("Done.")]) as server:
+        run_scenes(folder, *server.arguments, "--agent", "mine", "--budget", 50, "--ray", ADDRESS, env=server.env)
+    (stored,) = RunStore(folder / "runs").attempts()
+    assert (stored.record.status, stored.record.turns) == ("finished", 2), stored.record.detail
+    assert (stored.output / "log").read_text() == "made\n"
+
+
 def main(folder, scratch):
     assert [name for _, name in socket.if_nameindex() if psutil.net_if_stats()[name].isup] == ["lo"]
     (folder / "paragone.toml").write_text("[sandbox]\ncores = 1\nmemory_mib = 1024\n")
@@ -120,6 +131,7 @@ def main(folder, scratch):
         doomed = stack.enter_context(worker())
         arguments = [*server.arguments, "--max-turns", len(SCRIPT), "--ray", ADDRESS]
         attempts_survive_a_node_and_the_driver(folder, server, arguments, doomed)
+        an_external_agent_runs_on_a_node(folder / "external")
         unfit_nodes_are_refused(folder, server, arguments)
     for file in (path for path in scratch.rglob("*") if path.is_file()):
         assert server.key.encode() not in file.read_bytes(), file

@@ -6,6 +6,7 @@ from itertools import count
 from tests.support.model_servers.openai_server import OpenAIServer
 from tests.support.model_servers.server import digest, pieces, require
 
+_CALLS = {"function_call": "arguments", "custom_tool_call": "input"}
 _INCOMPLETE = {"token_limit": "max_output_tokens", "blocked": "content_filter", "unknown": "account_disabled"}
 
 
@@ -21,10 +22,11 @@ class ResponsesServer(OpenAIServer):
 
     def read(self, seen):
         body = seen.body
-        self.check_fields(body)
+        self.check_fields(body | {"tools": _tools(body)})
         require(body["stream"] is True and body["store"] is False, "This server only streams, and stores nothing.")
-        for tool in body.get("tools", ()):
-            require(tool["type"] == "function" and tool["parameters"]["type"] == "object", "Invalid 'tools'.")
+        for tool in _tools(body):
+            is_function = tool["type"] == "function" and tool["parameters"]["type"] == "object"
+            require(is_function or tool["type"] == "custom", "Invalid 'tools'.")
             self.check_name(tool["name"])
         seen.cap = body.get("max_output_tokens")
         has_one_context = re.fullmatch(r"gpt-5(\.[12])?", seen.model)
@@ -40,11 +42,11 @@ class ResponsesServer(OpenAIServer):
                 require("id" not in item or item["id"] not in ids, f"Duplicate item found with id {item.get('id')}.")
                 self._read_output(seen, item, following, ids, waiting)
                 ids.add(item.get("id"))
-            elif item.get("type") == "function_call_output":
+            elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
                 require(item["call_id"] in waiting, f"No tool call found for function call output {item['call_id']}.")
                 waiting.remove(item["call_id"])
                 self._read_input(seen, item["output"], seen.results)
-            else:
+            elif item.get("type") != "additional_tools":
                 self._read_input(seen, item["content"], seen.said)
             in_reply = _from_model(item)
         require(not waiting, f"No tool output found for function call {min(waiting, default='')}.")
@@ -67,10 +69,10 @@ class ResponsesServer(OpenAIServer):
             sealed = item["encrypted_content"] == digest(name, item["summary"])
             require(sealed, f"The encrypted content for item {name} could not be verified.")
             require(_from_model(following), f"Item '{name}' was provided without its required following item.")
-        elif item.get("type") == "function_call":
+        elif item.get("type") in _CALLS:
             self.check_name(item["name"])
             waiting.add(item["call_id"])
-            seen.add_text(item["arguments"])
+            seen.add_text(item[_CALLS[item["type"]]])
         else:
             require(not name or item.get("phase"), f"Item '{name}' has lost its phase.")
             seen.add_text(str(item["content"]))
@@ -109,8 +111,15 @@ class ResponsesServer(OpenAIServer):
         return {"type": "response.failed", "response": {"status": "failed", "error": error}}
 
 
+def _tools(body):
+    """Codex puts its tools in namespaces, and for newer models among the input."""
+    holders = [body, *(item for item in body["input"] if item.get("type") == "additional_tools")]
+    offered = [tool for holder in holders for tool in holder.get("tools", ())]
+    return [tool for one in offered for tool in (one["tools"] if one["type"] == "namespace" else [one])]
+
+
 def _from_model(item):
-    return item.get("role") == "assistant" or item.get("type") in ("reasoning", "function_call")
+    return item.get("role") == "assistant" or item.get("type") in ("reasoning", *_CALLS)
 
 
 def _output(turn, seen):
@@ -137,12 +146,15 @@ def _output(turn, seen):
         }
     for place, call in enumerate(turn.calls):
         names = {"id": f"fc_{seen.turn}_{place}{suffix}", "call_id": f"call_{seen.turn}_{place}", "name": call.name}
-        yield {"type": "function_call", **names, "arguments": call.arguments, "status": status}
+        is_custom = any(tool["type"] == "custom" and tool["name"] == call.name for tool in _tools(seen.body))
+        kind = "custom_tool_call" if is_custom else "function_call"
+        yield {"type": kind, **names, _CALLS[kind]: call.arguments, "status": status}
 
 
 def _item_events(item, where):
     # The first copy of a reasoning item is partial.
     start = {"reasoning": {"summary": [], "encrypted_content": "partial"}, "message": {"content": []}}
+    start["custom_tool_call"] = {"input": ""}
     yield {"type": "response.output_item.added", **where, "item": item | start.get(item["type"], {"arguments": ""})}
     inside = where | {"item_id": item["id"]}
     for piece in pieces(item.get("arguments", "")):

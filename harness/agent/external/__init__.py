@@ -1,0 +1,1 @@
+"""External agents: any command, run in the sandbox, with a bridge to the run's model."""

@@ -1,0 +1,88 @@
+"""Describes the JSON that is allowed, and copies a value if it fits. Whatever is not described is refused."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Shape = Callable[[Any, str], Any]  # Takes a value and its path in the request.
+
+
+class NotAllowed(Exception):
+    """The bridge will not pass a request on. The message is for the agent's author."""
+
+
+def refusal(path: str, what: str) -> NotAllowed:
+    return NotAllowed(
+        f"The bridge does not allow {what} at {path[:200] or 'the top of the request'}. It passes on only text, inline "
+        "files and tools that the agent runs itself: nothing that has the provider fetch, search, run or store."
+    )
+
+
+def anything(value: Any, path: str) -> Any:
+    """For data that no provider acts on, such as a tool's schema or arguments."""
+    return value
+
+
+def scalar(value: Any, path: str) -> Any:
+    if isinstance(value, dict | list):
+        raise refusal(path, "an object or a list")
+    return value
+
+
+def matching(pattern: str, otherwise: str) -> Shape:
+    compiled = re.compile(pattern)
+
+    def check(value: Any, path: str) -> Any:
+        if not isinstance(value, str) or not compiled.fullmatch(value):
+            raise refusal(path, otherwise)
+        return value
+
+    return check
+
+
+def list_of(item: Shape) -> Shape:
+    def check(value: Any, path: str) -> Any:
+        if not isinstance(value, list):
+            raise refusal(path, "anything but a list")
+        return [item(one, f"{path}[{index}]") for index, one in enumerate(value)]
+
+    return check
+
+
+def text_or(other: Shape) -> Shape:
+    return lambda value, path: value if isinstance(value, str) else other(value, path)
+
+
+def record(scalars: str = "", *, dropped: str = "", **shapes: Shape) -> Shape:
+    """An object with these fields. Those in `dropped` are left out, as is an unknown one that is null or empty."""
+    known = dict.fromkeys(scalars.split(), scalar) | shapes
+    left_out = set(dropped.split())
+
+    def check(value: Any, path: str) -> Any:
+        if not isinstance(value, dict):
+            raise refusal(path, "anything but an object")
+        for name in sorted(value.keys() - known.keys() - left_out):
+            if value[name] not in (None, False, [], ""):  # An empty object can turn a feature on.
+                raise refusal(path, f"the field {name[:80]!r}")
+        return {
+            name: item if item is None else known[name](item, f"{path}.{name}".lstrip("."))
+            for name, item in value.items()
+            if name in known and (item is not None or name == "content")
+        }
+
+    return check
+
+
+def tagged(kinds: Mapping[str, Shape], *, default: str | None = None) -> Shape:
+    """An object whose `type` chooses its shape. The keys of `kinds` are regular expressions."""
+
+    def check(value: Any, path: str) -> Any:
+        if not isinstance(value, dict):
+            raise refusal(path, "anything but an object")
+        kind = value.get("type") or default
+        for pattern, shape in kinds.items():
+            if isinstance(kind, str) and re.fullmatch(pattern, kind):
+                return shape(value, path)
+        raise refusal(path, f"the type {str(kind)[:80]!r}")
+
+    return check

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from paragone.api.audio import normalize
     from paragone.api.entries import attempts, import_entries, merge
     from paragone.api.judging import judge
+    from paragone.api.publishing import publish, verify
     from paragone.api.rating import compare, rate
     from paragone.api.results import AttemptRow, RunResult
     from paragone.api.running import plan, run
@@ -59,8 +60,10 @@ __all__ = [
     "normalize",
     "plan",
     "play",
+    "publish",
     "rate",
     "run",
+    "verify",
 ]
 
 _HOMES = {
@@ -74,6 +77,7 @@ _HOMES = {
     "paragone.api.audio": ("normalize",),
     "paragone.api.entries": ("attempts", "import_entries", "merge"),
     "paragone.api.judging": ("judge",),
+    "paragone.api.publishing": ("publish", "verify"),
     "paragone.api.rating": ("compare", "rate"),
     "paragone.api.results": ("AttemptRow", "RunResult"),
     "paragone.api.running": ("plan", "run"),

@@ -40,7 +40,8 @@ class RunOutcomes:
             raise InputError(f"There is no runs folder at {runs}. Name another, or leave out --runs.")
         scan = self._store.scan(benchmark)
         self.damaged: Sequence[Damage] = scan.damaged
-        self._records = {_name(one.record): one.record for one in reviewed(scan.attempts, self._store.root)}
+        self.stored = reviewed(scan.attempts, self._store.root)
+        self._records = {_name(one.record): one.record for one in self.stored}
         self._discards = _discards(self._store, {model for _, model, _ in self._records}, benchmark)
 
     @cached_property

@@ -43,11 +43,11 @@ PREFETCH_PAGE = ".paragone/prefetch"
 
 _GUARD = ".paragone/guard.js"
 _SCRIPTS = Path(__file__).with_name("serving")
-_POLICY = (
+CONTENT_POLICY = (
     "default-src 'self' data: blob:; "
     "script-src 'self' 'unsafe-inline' 'unsafe-eval' 'wasm-unsafe-eval' data: blob:; "
     "style-src 'self' 'unsafe-inline' data: blob:; "
-    f"form-action 'none'; sandbox {FRAME_SANDBOX}"
+    "form-action 'none'"
 )
 _HTML = content_type(ENTRY_PAGE)
 _KEEP = "private, max-age=86400, immutable"  # A prefix is never used for other content.
@@ -201,7 +201,7 @@ class SceneHandler(BaseHTTPRequestHandler):
             "Date": self.date_time_string(),
             "Content-Type": kind,
             "Content-Length": str(length),
-            "Content-Security-Policy": f"{_POLICY}; frame-ancestors {ancestors}",
+            "Content-Security-Policy": f"{CONTENT_POLICY}; sandbox {FRAME_SANDBOX}; frame-ancestors {ancestors}",
             "Origin-Agent-Cluster": "?1",
             "Referrer-Policy": "no-referrer",
             "X-Content-Type-Options": "nosniff",

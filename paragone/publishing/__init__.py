@@ -1,0 +1,1 @@
+"""The static site: boards that anyone can see, hear and check."""

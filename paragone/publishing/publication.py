@@ -1,0 +1,215 @@
+"""From votes and a runs folder to the files of a site, and what those make public."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness.store import Damage, RunStore
+from paragone.publishing import scenes
+from paragone.publishing.blindness import require_closed
+from paragone.publishing.catalog import ATTEMPTS, BOARDS, CATALOG, VOTES, Catalog, public_name
+from paragone.publishing.collecting import Collection
+from paragone.publishing.folder import Changes, File, Folder
+from paragone.publishing.media import MEDIA
+from paragone.publishing.pages import render
+from paragone.publishing.public_votes import as_csv, public_votes
+from paragone.publishing.results import Site, fit
+from paragone.publishing.wording import sample_note, size_text
+from paragone_base import InputError
+from paragone_base.files import json_bytes
+from paragone_base.progress import Progress, no_progress
+from rating import Attempts, Leaderboards, RatingSettings
+from rating.notices import counted, listing
+from rating.reading.names import spelled_as
+from rating.reading.sources import VoteSources
+from rating.settings import Options
+from sandboxes.inside.scene_server import Scene
+from task_specs import BENCHMARKS
+from voting.outcomes import RunOutcomes
+
+OWNED = ("index.html", "method.html", "assets", "data", MEDIA, *BENCHMARKS)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the operator chose to publish. `prompts` is None for all of them."""
+
+    title: str
+    prompts: int | None
+    seed: int
+    briefs: bool
+    scene_url: str | None
+
+
+@dataclass(frozen=True)
+class Published:
+    """What `publish` did. `public` lists what it made public, and `changes` is None for a dry run."""
+
+    site: Path
+    scenes: Path | None
+    leaderboards: Leaderboards
+    public: tuple[str, ...]
+    changes: Changes | None
+    damaged: tuple[Damage, ...]
+    # The scenes that --serve can run, by their name in the pages.
+    live: dict[str, Scene]
+
+
+class Publication:
+    """Making one checks everything and writes nothing."""
+
+    def __init__(
+        self,
+        votes: VoteSources,
+        runs: Path,
+        out: Path,
+        scene_out: Path | None,
+        choices: Choices,
+        options: Options,
+        settings: RatingSettings,
+    ) -> None:
+        self._store, self._choices = RunStore(runs), choices
+        self._folder, self._scene_folder = _folders(self._store, out, scene_out, choices)
+        self._outcomes = RunOutcomes(runs, options.benchmark)
+        private = fit(votes, options, settings, self._outcomes.attempts)
+        if not private.rows:
+            raise InputError("There are no votes to publish. Export them once people have voted.")
+        benchmarks = list(dict.fromkeys(board.benchmark for board in private.boards))
+        outcomes = [one for one in self._outcomes.attempts.outcomes if one.benchmark in benchmarks]
+        columns = public_votes(votes, options.benchmark, {one.task for one in outcomes})
+        require_closed(runs, benchmarks, columns)
+
+        voted_on = sorted({*columns["model_a"], *columns["model_b"]})
+        name_of = cache(lambda model: spelled_as(public_name(model), voted_on))
+        self._collection = collection = Collection()
+        for name in benchmarks:
+            stored = [one for one in self._outcomes.stored if one.record.benchmark == name]
+            own = [one for one in outcomes if one.benchmark == name]
+            collection.add_tasks(name, own, stored, choices.prompts, choices.seed, choices.briefs)
+            collection.add_entries(stored, name_of)
+        if (anchor := private.options.anchor) is not None:
+            options = replace(options, anchor=f"{name_of(anchor)}={private.options.anchor_elo!r}")
+        catalog = Catalog(
+            title=choices.title,
+            options=options,
+            settings=settings,
+            scene_url=choices.scene_url,
+            seed=choices.seed,
+            tasks=tuple(collection.tasks),
+            entries=tuple(collection.entries),
+        )
+        attempts = Attempts(tuple(replace(one, model=name_of(one.model)) for one in outcomes), "", self._store.is_demo)
+        data = {VOTES: as_csv(columns), ATTEMPTS: attempts.as_text().encode(), CATALOG: _catalog_bytes(catalog)}
+
+        self.site = _read_back(data)
+        _require_same_ratings(private, self.site.leaderboards)
+        if self.site.strangers:
+            raise InputError(
+                f"Votes were cast on other files than {runs} holds, for {listing(self.site.strangers)}. "
+                "Export the votes again, or name the folder that they came from with --runs."
+            )
+        made = data | {BOARDS: json_bytes(self.site.leaderboards.as_json())} | dict(render(self.site))
+        self._files = collection.files | {name: File.of(content) for name, content in made.items()}
+        self._scene_files = scenes.scene_files(self._store, collection.scenes) if choices.scene_url else {}
+
+    def sizes(self) -> Iterator[str]:
+        """How large it will be, and which tracks it holds."""
+        for folder, files in (self._folder, self._files), (self._scene_folder, self._scene_files):
+            if files:
+                size = size_text(sum(file.size for file in files.values()))
+                yield f"{folder.root} will hold about {size}, in {counted(len(files), 'file')}."
+        for section in self.site.sections:
+            if note := sample_note(section, self.site.catalog.seed):
+                yield f"{section.benchmark.title}: {note} Change that with --prompts and --seed."
+
+    def write(self, progress: Progress = no_progress) -> Changes:
+        """Scenes go first, so that no page names one that is missing. Those of an earlier publishing are removed."""
+        parts = []
+        if self._scene_files or self._scene_folder.is_ours:
+            parts.append(self._scene_folder.update(self._scene_files, progress))
+        parts.append(self._folder.update(self._files, progress))
+        return Changes(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def result(self, changes: Changes | None) -> Published:
+        live = {
+            name: Scene(stored.output, self._store.root / "vendor" / str(stored.record.vendor))
+            for name, stored in self._collection.scenes.items()
+        }
+        return Published(
+            self._folder.root,
+            self._scene_folder.root if self._scene_files else None,
+            self.site.leaderboards,
+            tuple(self._public()),
+            changes,
+            tuple(self._outcomes.damaged),
+            live,
+        )
+
+    def _public(self) -> Iterator[str]:
+        for section in self.site.sections:
+            kind, entries = section.benchmark, [result.entry for result in section.results]
+            briefs = sum(bool(task.text) for task in section.tasks)
+            amounts = {
+                "pictures of {}": (sum(bool(entry.poster) for entry in entries), kind.entry_noun),
+                "the code of {}": (sum(bool(entry.scene and self._scene_files) for entry in entries), kind.entry_noun),
+                "{}": (sum(bool(entry.track) for entry in entries), kind.entry_noun),
+                "the text of {}": (briefs, kind.task_noun),
+            }
+            parts = [f"the names, ratings, costs and failures of {counted(len(section.models), 'model')}"]
+            parts += [form.format(counted(*amount)) for form, amount in amounts.items() if amount[0]]
+            if withheld := len(section.tasks) - briefs:
+                parts.append(f"only the id and {kind.category} of {counted(withheld, kind.task_noun)} (see --briefs)")
+            yield f"{kind.title}: {'; '.join(parts)}"
+        votes = counted(self.site.leaderboards.rows, "vote")
+        yield f"{votes} under pseudonyms, the [rating] settings, and each entry's hash and cost"
+
+
+def _folders(store: RunStore, out: Path, scene_out: Path | None, choices: Choices) -> tuple[Folder, Folder]:
+    if scene_out and not choices.scene_url:
+        raise InputError("--scene-out needs --scene-url, the address at which that folder will be served.")
+    site = out.resolve()
+    scene_out = scene_out or (out if out.name not in ("", "..") else site).with_name(f"{site.name}-scenes")
+    if scene_out.resolve().is_relative_to(site) or site.is_relative_to(scene_out.resolve()):
+        raise InputError("Scenes must not run on the site's own origin, so neither folder may be in the other.")
+    folders = Folder(out, OWNED), Folder(scene_out, scenes.OWNED)
+    for folder in folders[: 2 if choices.scene_url else 1]:
+        store.refuse_as_output(folder.root)
+        if store.root.resolve().is_relative_to(folder.root.resolve()):
+            raise InputError(f"{folder.root} holds the runs folder, which would be public too. Choose another folder.")
+        folder.require_free()
+    return folders
+
+
+def _catalog_bytes(catalog: Catalog) -> bytes:
+    """The catalog's JSON, with a task or entry on each line."""
+    head = json.dumps(catalog.model_dump(mode="json", exclude={"tasks", "entries"}), indent=1)
+    tasks, entries = (
+        ",\n".join(item.model_dump_json(exclude_defaults=True) for item in items)
+        for items in (catalog.tasks, catalog.entries)
+    )
+    return f'{head[:-2]},\n "tasks": [\n{tasks}\n],\n "entries": [\n{entries}\n]}}\n'.encode()
+
+
+def _read_back(data: dict[str, bytes]) -> Site:
+    """The pages are made from the public files alone, so they can hold nothing that those do not."""
+    with TemporaryDirectory() as folder:
+        for name, content in data.items():
+            (path := Path(folder, name)).parent.mkdir(exist_ok=True)
+            path.write_bytes(content)
+        return Site.read(Path(folder))
+
+
+def _require_same_ratings(private: Leaderboards, public: Leaderboards) -> None:
+    numbers = [
+        sorted(number for board in boards.boards for one in board.ratings for number in (one.low, one.elo, one.high))
+        for boards in (private, public)
+    ]
+    if len(numbers[0]) != len(numbers[1]) or not all(math.isclose(*pair, abs_tol=0.01) for pair in zip(*numbers, strict=True)):
+        raise InputError(
+            "Under pseudonyms these votes give other ratings than paragone rate does, so nothing was published. "
+            "If raters took part in several benchmarks, publish them together."
+        )

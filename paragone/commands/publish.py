@@ -108,7 +108,9 @@ def _verify(site: Path) -> int:
     for line in found:
         print_line(line)
     if found:
-        note(f"paragone: {site} differs from its own data in {len(found):,} {'place' if len(found) == 1 else 'places'}.")
+        note(
+            f"paragone: {site} differs from its own data in {len(found):,} {'place' if len(found) == 1 else 'places'}."
+        )
     else:
         print_line(f"{site} is what its votes, settings and hashes give: every board, page and entry.")
     return int(bool(found))

@@ -20,13 +20,17 @@ def require_closed(runs: Path, benchmarks: Collection[str], votes: Columns) -> N
     """Raise InputError if a real panel has begun on one of the benchmarks, whoever cast the votes to be published."""
     if not database_file.exists(runs / DATABASE):
         exported = zip(votes["source"], votes["simulated"], votes["session"], votes["entry_a"], strict=True)
-        if any(source == "panel" and not simulated and session and entry for source, simulated, session, entry in exported):
+        if any(
+            source == "panel" and not simulated and session and entry for source, simulated, session, entry in exported
+        ):
             raise InputError(
                 f"These votes are a panel's, but {runs} has no panel, so nothing says whether voting is closed or "
                 "what review rejected. Name the panel's own folder with --runs."
             )
         return
-    rows = database_file.read(runs / DATABASE, len(migrations()), lambda stored: stored.execute(_STILL_VOTING).fetchall())
+    rows = database_file.read(
+        runs / DATABASE, len(migrations()), lambda stored: stored.execute(_STILL_VOTING).fetchall()
+    )
     if voting := sorted({row[0] for row in rows}.intersection(benchmarks)):
         others = ", or publish another alone with --benchmark" if len(benchmarks) > len(voting) else ""
         raise InputError(

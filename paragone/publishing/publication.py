@@ -208,7 +208,9 @@ def _require_same_ratings(private: Leaderboards, public: Leaderboards) -> None:
         sorted(number for board in boards.boards for one in board.ratings for number in (one.low, one.elo, one.high))
         for boards in (private, public)
     ]
-    if len(numbers[0]) != len(numbers[1]) or not all(math.isclose(*pair, abs_tol=0.01) for pair in zip(*numbers, strict=True)):
+    if len(numbers[0]) != len(numbers[1]) or not all(
+        math.isclose(*pair, abs_tol=0.01) for pair in zip(*numbers, strict=True)
+    ):
         raise InputError(
             "Under pseudonyms these votes give other ratings than paragone rate does, so nothing was published. "
             "If raters took part in several benchmarks, publish them together."

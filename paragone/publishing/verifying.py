@@ -73,7 +73,8 @@ def _in_page(published: bytes, made: bytes) -> str:
     for kind, start, end, first, last in SequenceMatcher(None, shown, right).get_opcodes():
         if kind != "equal":
             before, says, gives = (
-                " ".join(words)[:120] for words in (shown[max(0, start - 4) : start], shown[start:end], right[first:last])
+                " ".join(words)[:120]
+                for words in (shown[max(0, start - 4) : start], shown[start:end], right[first:last])
             )
             return f"after {before!r} it says {says!r}, and the data gives {gives!r}"
     return "its markup is not what the data gives"

@@ -8,9 +8,9 @@ from typing import Any
 from PIL import Image, ImageOps
 
 from harness.audio.playback import playback_bytes, steps_down
-from harness.checker.playthrough import PLAYTHROUGH, Playthrough
+from harness.checker.playthrough import Playthrough
 from harness.store import StoredAttempt
-from harness.store.stored import CHECK, OUTPUT, SCREENSHOT, TRACK
+from harness.store.stored import CHECK, OUTPUT, PLAYTHROUGH, SCREENSHOT, TRACK
 from paragone.publishing.catalog import Picture
 from paragone.publishing.folder import File
 from paragone_base import InputError

@@ -80,6 +80,11 @@ class Section:
         return list(dict.fromkeys([*rated, *unrated, *sorted(self.stats)]))
 
     @cached_property
+    def other_agents(self) -> set[str]:
+        """The entrants that depart from the method's harness."""
+        return set()
+
+    @cached_property
     def ranked(self) -> list[Result]:
         """Every result, the most preferred first."""
         places = {model: place for place, model in enumerate(self.models)}

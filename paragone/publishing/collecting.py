@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from harness.store import StoredAttempt
 from paragone.publishing.catalog import Entry, Task, slug
@@ -72,7 +73,8 @@ class Collection:
             record, model = stored.record, name_of(stored.record.model)
             if not record.is_settled:
                 continue
-            showing, fields = _SHOWING[BENCHMARKS[record.benchmark].medium], {}
+            showing = _SHOWING[BENCHMARKS[record.benchmark].medium]
+            fields: dict[str, Any] = {}
             if (record.benchmark, record.task) in sampled and not is_rejected(record):
                 # A new entry gets a new address, so that no cache shows the old one.
                 folder = f"{slug(record.task)}-{hash_json([record.benchmark, model, record.entry_hash])[:12]}"

@@ -1,7 +1,7 @@
 """Shows a run's progress on standard error: a live table in a terminal, and plain lines elsewhere."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group
@@ -52,7 +52,8 @@ def _text(text: str) -> Text:
 class PlainLines:
     """A Watcher for a log file or a pipe."""
 
-    def __init__(self) -> None:
+    def __init__(self, write: Callable[[str], None] = note) -> None:
+        self._write = write
         self._shown: dict[tuple[str, str], tuple[int, str]] = {}
         self._totals_due = 0.0
 
@@ -73,7 +74,7 @@ class PlainLines:
 
     def _print(self, line: str) -> None:
         with suppress(OSError):  # A closed pipe must not stop paid work.
-            note(line)
+            self._write(line)
 
 
 class LiveTable:
@@ -99,11 +100,11 @@ class LiveTable:
 
 
 @contextmanager
-def progress_display() -> Iterator[PlainLines | LiveTable]:
+def progress_display(quiet: bool = False) -> Iterator[PlainLines | LiveTable]:
     """Give the Watcher that suits standard error."""
     console = Console(stderr=True)
-    if not console.is_interactive:
-        yield PlainLines()
+    if quiet or not console.is_interactive:
+        yield PlainLines(lambda line: None) if quiet else PlainLines()
         return
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         yield LiveTable(live)

@@ -9,9 +9,9 @@ from paragone.terminal import note
 from paragone_base import MachineError
 
 
-def run_in_terminal(launch: Launch) -> tuple[Outcome, bool]:
-    """Run with a display of progress. Returns the outcome, and whether a signal paused the run."""
-    with launch.prepared() as run, pausing_on_signals(run.stop.set) as signals, progress_display() as display:
+def run_in_terminal(launch: Launch, quiet: bool = False) -> tuple[Outcome, bool]:
+    """Run with a display of progress, unless `quiet`. Returns the outcome, and whether a signal paused the run."""
+    with launch.prepared() as run, pausing_on_signals(run.stop.set) as signals, progress_display(quiet) as display:
         return run.go(display), bool(signals)
 
 

@@ -32,6 +32,12 @@ class Rejections:
         by_hash = self._reasons.get((record.benchmark, record.model, record.task))
         return by_hash.get(record.entry_hash or hash_tree(stored.output)) if by_hash and record.eligible else None
 
+    def holds(self, stored: StoredAttempt) -> bool:
+        """Whether review rejected the files that an attempt holds, even if they have since failed the check."""
+        record = stored.record
+        by_hash = self._reasons.get((record.benchmark, record.model, record.task))
+        return bool(by_hash and (record.entry_hash or hash_tree(stored.output)) in by_hash)
+
     def applied(self, stored: StoredAttempt) -> StoredAttempt:
         """The attempt as it stands after review: a rejected one is not eligible, and has the reviewer's reason."""
         if (reason := self.reason(stored)) is None:

@@ -15,7 +15,7 @@ def demo(
     ),
     sandbox: SandboxOption = SandboxName.AUTO,
 ) -> None:
-    """Go from scripted models to leaderboards, with no key."""
+    """Go from scripted models to a published site, with no key."""
     from paragone.demo.story import play
 
     play(out, sandbox.value)

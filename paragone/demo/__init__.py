@@ -1,1 +1,1 @@
-"""The demo: the whole method, from scripted models to leaderboards, with no key."""
+"""The demo: the whole method, from scripted models to a published site, with no key."""

@@ -15,7 +15,7 @@ from rating.attempts import AttemptOutcome
 from task_specs import BENCHMARKS, load_suite
 from task_specs.benchmarks import Medium
 from task_specs.tasks import tidy
-from voting.eligibility import is_rejected
+from voting.eligibility import Rejections
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ class Collection:
                 Task(benchmark=benchmark, id=task, category=category, title=title, text=text, sampled=task in chosen)
             )
 
-    def add_entries(self, attempts: Iterable[StoredAttempt], name_of: Callable[[str], str]) -> None:
+    def add_entries(
+        self, attempts: Iterable[StoredAttempt], rejections: Rejections, name_of: Callable[[str], str]
+    ) -> None:
         """Add the settled attempts. Of one that review rejected, only the hash is taken."""
         sampled = {(task.benchmark, task.id) for task in self.tasks if task.sampled}
         for stored in attempts:
@@ -75,7 +77,7 @@ class Collection:
                 continue
             showing = _SHOWING[BENCHMARKS[record.benchmark].medium]
             fields: dict[str, Any] = {}
-            if (record.benchmark, record.task) in sampled and not is_rejected(record):
+            if (record.benchmark, record.task) in sampled and not rejections.holds(stored):
                 # A new entry gets a new address, so that no cache shows the old one.
                 folder = f"{slug(record.task)}-{hash_json([record.benchmark, model, record.entry_hash])[:12]}"
                 fields, files = showing.media(stored, f"{MEDIA}/{folder}")

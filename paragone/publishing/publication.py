@@ -29,6 +29,7 @@ from rating.reading.sources import VoteSources
 from rating.settings import Options
 from sandboxes.inside.scene_server import Scene
 from task_specs import BENCHMARKS
+from voting.eligibility import Rejections
 from voting.outcomes import RunOutcomes
 
 OWNED = ("index.html", "method.html", "assets", "data", MEDIA, *BENCHMARKS)
@@ -90,7 +91,7 @@ class Publication:
             stored = [one for one in self._outcomes.stored if one.record.benchmark == name]
             own = [one for one in outcomes if one.benchmark == name]
             collection.add_tasks(name, own, stored, choices.prompts, choices.seed, choices.briefs)
-            collection.add_entries(stored, name_of)
+            collection.add_entries(stored, Rejections(runs), name_of)
         if (anchor := private.options.anchor) is not None:
             options = replace(options, anchor=f"{name_of(anchor)}={private.options.anchor_elo!r}")
         catalog = Catalog(

@@ -1,6 +1,7 @@
 """The folder for the scene host: each scene with its confinement written in, as a static host sends no headers."""
 
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.resources import files as package_files
@@ -108,4 +109,7 @@ def _scene_file(stored: StoredAttempt, name: str, shared: str | None, check: Cal
         '<meta name="referrer" content="no-referrer"><meta http-equiv="x-dns-prefetch-control" content="off">'
         f'<script src="{"../" * name.count("/")}{_GUARD}" data-total="0"></script>'
     )
-    return with_script(data, head)
+    # These go first of all: behind anything of the scene's, even what looks like a comment, a browser may ignore them.
+    mark = next((mark for mark in (BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE) if data.startswith(mark)), b"")
+    has_doctype = b"<!doctype" in data[: 2**16].replace(b"\0", b"").lower()
+    return with_script(mark, "<!doctype html>" * has_doctype + head) + data.removeprefix(mark)

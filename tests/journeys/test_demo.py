@@ -11,7 +11,10 @@ def test_the_demo_goes_from_scripted_models_to_labelled_boards(tmp_path):
     store = RunStore(tmp_path / "paragone-demo/runs")
     store.mark_as_demo()
     (store.root / "left-by-an-earlier-demo").touch()
-    printed = paragone("demo", "--sandbox", "local", cwd=tmp_path, timeout=850).stdout
+    done = paragone("demo", "--sandbox", "local", cwd=tmp_path, timeout=850)
+    printed = done.stdout + done.stderr
+    assert len(printed.splitlines()) <= 24
+    paragone("publish", "--verify", "paragone-demo/site", cwd=tmp_path)
     assert not (store.root / "left-by-an-earlier-demo").exists()
 
     scenes = store.attempts("3d")
@@ -29,7 +32,7 @@ def test_the_demo_goes_from_scripted_models_to_labelled_boards(tmp_path):
     assert ranked["3d"] == ["scripted-master", "scripted-journeyman", "scripted-apprentice"]
     assert len(ranked["instrumental"]) == len(ranked["vocal"]) == 4
     assert report["simulated"] and report["excluded"]["failed_session"]
-    assert all(word in printed for word in ("report/index.html", "paragone view", "/vote/"))
+    assert all(word in printed for word in ("site/index.html", "report/index.html", "paragone view", "/vote/"))
 
     with ChatServer() as server:
         refused = run_scenes(tmp_path, *server.arguments, "--runs", store.root, env=server.env, expect=2)

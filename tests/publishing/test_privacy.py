@@ -75,6 +75,10 @@ def test_an_open_panel_bars_its_benchmark_and_a_rejected_entry_is_taken_down(pro
     assert "Review rejected it" in project.text("3d/tasks/task-1.html")
     assert paragone.verify(project.site) == []
 
+    edit_record(project.store.folder("3d", "alpha", "task-1"), eligible=False)
+    project.publish(export)
+    assert len(list(project.site.glob("media/task-1-*"))) == 2
+
 
 def test_a_panel_on_scripted_entries_needs_no_closing(project):
     project.add_scenes()

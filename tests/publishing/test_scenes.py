@@ -9,3 +9,12 @@ def test_a_scene_that_builds_the_libraries_address_gets_its_own_copy(project):
     (folder,) = project.root.glob("site-scenes/scenes/built-*")
     assert (folder / "a.js").read_bytes() == code and (folder / "vendor/three/three.js").is_file()
     assert '<script src="../paragone-guard/guard.js"' in (folder / "in/b.htm").read_text()
+
+
+def test_the_policy_comes_before_anything_of_the_scenes(project):
+    project.add_scenes(1)
+    page = b"<!--><p>This ends the head, where a policy must be.--><!doctype html>"
+    add_entry(project.runs, "3d", "alpha", "early", {"index.html": page}, vendor="abc")
+    project.publish(scene_url="https://scenes.example")
+    published = next(project.root.glob("site-scenes/scenes/early-*/index.html")).read_bytes()
+    assert published.endswith(page) and b"Content-Security-Policy" in published.removesuffix(page)

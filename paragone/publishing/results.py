@@ -82,7 +82,7 @@ class Section:
     @cached_property
     def other_agents(self) -> set[str]:
         """The entrants that depart from the method's harness."""
-        return set()
+        return {result.model for result in self.results if result.attempt.other_agent}
 
     @cached_property
     def ranked(self) -> list[Result]:

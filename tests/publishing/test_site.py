@@ -53,6 +53,15 @@ def test_judged_and_simulated_boards_keep_their_labels(project):
     assert paragone.verify(project.site) == []
 
 
+def test_an_entrant_with_an_agent_of_its_own_is_labelled(project):
+    project.add_scenes(1)
+    project.add_failure("beta", details={"agent": {"name": "mini", "departs_from_method": True, "folder": "/home/kim"}})
+    project.publish()
+    assert "with an agent of their own: beta" in project.text("index.html") and b"kim" not in project.everything()
+    for name in "index.html", "3d/index.html", "3d/models/beta.html", "3d/tasks/task-0.html":
+        assert set(re.findall(r"<bdi>([^<]*)</bdi>(?:</a>)? <span[^>]*>own agent", project.text(name))) == {"beta"}
+
+
 def test_tracks_are_a_stated_seeded_sample_whose_size_is_told_first(project):
     project.add_tracks()
     told = []

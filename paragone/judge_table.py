@@ -1,5 +1,6 @@
 """Prints a comparison of two models, and what a judge found or would cost."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from paragone.board_table import print_boards
@@ -7,6 +8,7 @@ from paragone.terminal import print_line, print_table
 from paragone_base.text import dollars
 from rating.head_to_head import HeadToHead, TaskResult
 from rating.notices import counted
+from rating.results import OVERALL
 from task_specs import BENCHMARKS
 
 if TYPE_CHECKING:
@@ -43,7 +45,8 @@ def print_judged(result: "JudgeResult") -> None:
     if result.comparison:
         print_comparison(result.comparison)
     if result.leaderboards:
-        print_boards(result.leaderboards)
+        overall = tuple(board for board in result.leaderboards.boards if board.slice == OVERALL)
+        print_boards(replace(result.leaderboards, boards=overall))
     if result.pairs_left:
         print_line(f"Unfinished: {counted(result.pairs_left, 'pair')} left. Run the same command to resume.")
 

@@ -125,7 +125,7 @@ def _compared(
 ) -> HeadToHead:
     table, eligible = counting.table, counting.sifted.eligible
     met = rows & table["model_a"].where({a, b}.__contains__) & table["model_b"].where({a, b}.__contains__)
-    judge = None if name is None else judged.measure(name, table, met, counting.asked[benchmark] & eligible)
+    judge = None if name is None else judged.measure(name, table, met, counting.asked[benchmark], counting.sifted)
     tasks = tuple(_task_results(counting, met, outcomes, a, b))
     counts = Counter(one.result for one in tasks)
     # Failures are known for every task. Where votes are not, they would otherwise outweigh them.

@@ -10,12 +10,16 @@ from statistics import fmean
 import numpy as np
 
 from rating.arrays import Mask
+from rating.eligibility import Eligibility
 from rating.notices import counted, listing
 from rating.reading.layouts import JUDGE, NO_VERDICT
 from rating.reading.votes import Votes
 from rating.results import Agreement, Favour, Judge, Notice, Validation
 
 SCORES = {"model_a": 1.0, "tie": 0.5, "model_b": 0.0}
+
+# The codes of the notices that `about_judge` gives.
+JUDGE_CODES = ("model_judged", "order_changed", "no_verdict", "same_maker", "unvalidated", "agreement", "favours")
 
 # A task, and two models in order of name.
 _Pair = tuple[str, str, str]
@@ -48,10 +52,10 @@ def by_voter(votes: Votes, rows: Mask) -> dict[str | None, Mask]:
     return groups
 
 
-def measure(name: str, votes: Votes, rows: Mask, counting: Mask) -> Judge:
-    """Describe the judge who cast `rows`. `counting` marks all that count on the benchmark, the people's too."""
-    own = rows & counting
-    people = counting & votes["source"].where(lambda source: source != JUDGE)
+def measure(name: str, votes: Votes, rows: Mask, benchmark: Mask, sifted: Eligibility) -> Judge:
+    """Describe a judge by its `rows`, and by the people's votes among the `benchmark`'s rows."""
+    rows, own = rows & sifted.standing, rows & sifted.eligible
+    people = benchmark & sifted.eligible & votes["source"].where(lambda source: source != JUDGE)
     refused, unusable = (int((rows & votes["winner"].where(kind.__eq__)).sum()) for kind in NO_VERDICT)
     both_orders = int((own & votes["order_changed"].where(bool)).sum())
     changed = int((own & votes["order_changed"].where("true".__eq__)).sum())
@@ -98,7 +102,7 @@ def about_judge(judge: Judge) -> Iterator[Notice]:
     if favoured:
         yield Notice("favours", f"It favours {listing(favoured)}: its share of wins from the judge, and from people.")
     else:
-        yield Notice("favours", "These votes show no model that it favours more than people do.")
+        yield Notice("favours", "These votes show no model that it favours by more than chance explains.")
 
 
 def _validation(votes: Votes, own: Mask, people: Mask) -> Validation | None:

@@ -61,19 +61,21 @@ def rate(
     for name, asked in counting.asked.items():
         own = [one for one in outcomes if one.benchmark == name and options.rater is None]
         for judge_name, rows in judged.by_voter(table, asked).items():
-            maker, judge = BoardMaker(BENCHMARKS[name], options, settings), None
+            maker = BoardMaker(BENCHMARKS[name], options, settings)
             if judge_name is not None:
-                maker, judge = maker.for_judge(), judged.measure(judge_name, table, rows, asked & sifted.eligible)
+                maker = maker.for_judge()
                 rated &= ~rows  # No session vouches for a judge.
             part = _rate_benchmark(table, rows & sifted.eligible, maker, own)
             if part.left_out is not None:
                 left_out.append(LeftOut(name, part.reason, int(np.count_nonzero(part.left_out))))
                 rated &= ~part.left_out
-            own_labels = (*labels(maker.options, simulated), *(judged.about_judge(judge) if judge else ()))
             for board in _with_absent_models(part.boards, table, rows, own):
-                said = (*own_labels, *warnings) if board.slice == OVERALL else own_labels
-                boards.append(_warned(replace(board, judge=judge), said))
-            audits += [part.audit] if part.audit and not judge else []
+                said = list(labels(maker.options, simulated))
+                if judge_name is not None:
+                    judge = judged.measure(judge_name, table, rows & _in_slice(table, board), asked, sifted)
+                    board, said = replace(board, judge=judge), [*said, *judged.about_judge(judge)]
+                boards.append(_warned(board, (*said, *warnings) if board.slice == OVERALL else said))
+            audits += [part.audit] if part.audit and judge_name is None else []
     excluded = sum((Counter({one.reason: one.votes}) for one in left_out), Counter[str]())
     return Leaderboards(
         boards=tuple(boards),
@@ -209,6 +211,11 @@ def _with_absent_models(
             for model in sorted(models - _named_on(board))
         ]
         yield replace(board, unrated=(*board.unrated, *absent)) if board.votes else board
+
+
+def _in_slice(votes: Votes, board: Board) -> Mask:
+    column = votes[BENCHMARKS[board.benchmark].category]
+    return column.where(lambda name: board.slice in (OVERALL, name, f"{name} (category)"))
 
 
 def _named_on(board: Board) -> set[str]:

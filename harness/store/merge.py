@@ -1,4 +1,4 @@
-"""Merges runs folders: attempts, discards, the libraries that scenes need, and submitted prompts.
+"""Merges runs folders: attempts, discards, the libraries that scenes need, submitted prompts and judges' verdicts.
 
 Each folder is copied to .merging/ in the target, verified there, and renamed into place. No source is written to,
 and no panel database is opened.
@@ -19,7 +19,7 @@ from harness.store.damage import Damage, DamagedAttempt
 from harness.store.discards import NOTE_FILE, Discard, DiscardNote
 from harness.store.hold import Hold
 from harness.store.integrity import verify
-from harness.store.layout import DISCARDED, LOGS, MERGING, PANEL, VENDOR
+from harness.store.layout import DISCARDED, JUDGED, LOGS, MERGING, PANEL, VENDOR
 from harness.store.lease import Lease, is_held
 from harness.store.outputs import is_runs_folder
 from harness.store.record import RECORD_FILE, Attempt
@@ -31,7 +31,7 @@ from paragone_base.progress import Progress, counted, no_progress
 from paragone_base.trees import copy_tree, flush_tree, hash_tree, remove_tree
 from task_specs import BENCHMARKS, Submissions
 
-Kind = Literal["attempt", "discard", "library", "prompt"]
+Kind = Literal["attempt", "discard", "library", "prompt", "verdict"]
 Outcome = Literal["added", "updated", "unchanged", "set_aside", "clash", "damaged", "running"]
 
 _PROBLEMS = ("clash", "damaged", "running")
@@ -90,6 +90,7 @@ def merge(
         merger.merge_prompts()  # First, so that no attempt arrives without its task.
         for place in counted(places, progress):
             merger.merge_place(Path(*place))
+        merger.merge_verdicts()
     panels = (store.root / PANEL / "panel.db" for store in stores)
     return MergeResult(tuple(merger.items), tuple(path for path in panels if path.exists()), dry_run)
 
@@ -154,6 +155,26 @@ class _Merger:
         for benchmark in (row.name for row in BENCHMARKS.values() if row.takes_submissions):
             for one in Submissions(self._target.root).merge(benchmark, sources, dry_run=self._dry_run):
                 self.items.append(MergeItem("prompt", one.outcome, one.path, one.detail, benchmark, task=one.id))
+
+    def merge_verdicts(self) -> None:
+        """Bring model judges' verdicts, so that none is paid for again. Where the target has its own, that stands."""
+        brought: set[Path] = set()
+        for store in self._sources:
+            for verdict in sorted(store.root.glob(f"{JUDGED}/*/*/calls/*/verdict.json")):
+                home = self._target.root / verdict.relative_to(store.root)
+                is_new = home not in brought and not home.exists() and not is_held(home.parent)
+                if is_new and not self._dry_run:
+                    home.parents[1].mkdir(parents=True, exist_ok=True)
+                    for file in verdict.parents[2].glob("[!.]*.*"):  # The judge's card and prompt.
+                        if not (copy := home.parents[2] / file.name).exists():
+                            write_atomically(copy, file.read_bytes())
+                    if home.parent.exists():  # A call that was begun here keeps its own ledger.
+                        write_atomically(home, verdict.read_bytes())
+                    else:
+                        _move(self._stage(verdict.parent), home.parent)
+                brought.add(home)
+                outcome: Outcome = "added" if is_new else "unchanged"
+                self.items.append(MergeItem("verdict", outcome, home.parent, benchmark=home.parts[-5]))
 
     def merge_place(self, place: Path) -> None:
         """Merge all that the sources hold for one model and task. `place` is BENCHMARK/MODEL/TASK."""

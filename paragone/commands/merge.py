@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
 app = command_app()
 
-_ROWS = {"attempt": "Attempts", "discard": "Discards", "library": "Libraries", "prompt": "Prompts"}
+_ROWS = {
+    "attempt": "Attempts",
+    "discard": "Discards",
+    "library": "Libraries",
+    "prompt": "Prompts",
+    "verdict": "Verdicts",
+}
 _COLUMNS = {"added": "Added", "updated": "Updated", "unchanged": "Already here"}
 _NAMED = {"set_aside": "Set aside", "clash": "Clash", "damaged": "Damaged", "running": "Running"}
 

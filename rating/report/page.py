@@ -17,6 +17,7 @@ from rating.audit import MIN_PICKS
 from rating.ballots import WELL_MEASURED_VOTES
 from rating.diagnostics import SIGNIFICANT
 from rating.eligibility import REASONS
+from rating.judged import JUDGE_CODES
 from rating.notices import counted
 from rating.report import charts
 from rating.results import OVERALL, Leaderboards
@@ -34,6 +35,7 @@ def render_page(leaderboards: Leaderboards) -> bytes:
     )
     environment.filters |= {"n": "{:,.0f}".format, "percent": "{:.0%}".format, "dollars": dollars, "counted": counted}
     environment.globals |= {"wording": wording, "charts": charts, "BENCHMARKS": BENCHMARKS, "OVERALL": OVERALL}
+    environment.globals["JUDGE_CODES"] = JUDGE_CODES
     script = _asset("report.js")
     page = environment.get_template("report.html").render(
         result=leaderboards,

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from markupsafe import escape
 
 import paragone
 from rating import write_report
@@ -48,6 +49,7 @@ def test_each_judge_has_boards_of_its_own_that_measure_it(runs, serve, tmp_path)
     assert all({"model_judged", "order_changed"} <= codes(board).keys() for board in result.boards if board.judge)
     page = write_report(result, tmp_path / "report").read_text()
     assert "3D, model-judged by own-judge" in page and "The judge against people" in page
+    assert all(escape(warning.detail) in page for warning in biased.warnings)
     for name in "leaderboards.csv", "pairs.csv":
         rows = csv.DictReader((tmp_path / "report" / name).read_text(encoding="utf-8-sig").splitlines())
         assert {row["model_judged_by"] for row in rows} == {"", "own-judge", server.model}
@@ -67,6 +69,15 @@ def test_the_label_survives_every_format(runs, suffix):
     assert "unvalidated" in codes(result.leaderboards.board())
     with pytest.raises(paragone.InputError, match="source must be judge"):
         paragone.rate([vote | {"source": ""} for vote in result.votes])
+
+
+def test_a_domain_has_its_own_share_of_changed_verdicts(runs):
+    for model, quality in THREE.items():
+        store_scene(runs, model, "easy", quality, category="space")
+        store_scene(runs, model, "close", quality + 100, category="nature")
+    votes = paragone.judge("3d", OwnJudge(lambda first, second: "first" if first > 100 else fair(first, second))).votes
+    shares = {board.slice: (board.judge.order_changed, board.judge.pairs) for board in paragone.rate(votes * 2).boards}
+    assert shares == {"all": (0.5, 6), "space": (0, 3), "nature": (1, 3)}
 
 
 def test_failures_do_not_outweigh_tasks_that_have_no_vote_yet(runs):

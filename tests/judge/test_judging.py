@@ -108,6 +108,16 @@ def test_models_that_were_judged_apart_are_linked(runs):
     assert len(judge.requests) == 2
 
 
+def test_verdicts_come_along_in_a_merge(runs):
+    store_scenes(runs, TWO, TASKS[:2])
+    first = paragone.judge("3d", judge := OwnJudge())
+    assert Counter(item.outcome for item in paragone.merge(runs, "joined").items if item.kind == "verdict") == {
+        "added": 4
+    }
+    assert paragone.judge("3d", judge, runs="joined").votes == first.votes and len(judge.requests) == 4
+    assert len(list(runs.parent.glob("joined/judged/3d/*/judge.json"))) == 1
+
+
 def test_a_budget_pauses_and_counts_earlier_calls(runs):
     store_scenes(runs, TWO)
     for _ in range(2):

@@ -82,7 +82,8 @@ def find_giveaways(stored: StoredAttempt, extra_words: Iterable[str] = ()) -> li
 
 def without_names(text: str, stored: StoredAttempt) -> str:
     """Blank out the names of an entry's model, and of vendors, in a text from that entry."""
-    terms = _terms(stored, [str(stored.record.model_settings.get("model", "")).rpartition("/")[2]])
+    names = stored.record.model_alone, str(stored.record.model_settings.get("model", ""))
+    terms = _terms(stored, [name.rpartition("/")[2] for name in names])
     for term in sorted((term for term in terms if term.in_prose), key=lambda term: -len(term.word)):
         text = re.sub(term.pattern.pattern, "[name]", text, flags=re.IGNORECASE)
     return text

@@ -42,7 +42,7 @@ def judged_votes(plan: JudgingPlan) -> Iterator[Vote]:
         else:
             continue
         a, b = pair.first.record, pair.second.record
-        own_a, own_b = (is_own(model_id(one.model, one.model_settings)) for one in (a, b))
+        own_a, own_b = (is_own(model_id(one.model_alone, one.model_settings)) for one in (a, b))
         is_simulated = judge.card.scripted or plan.store.is_demo or "scripted" in (a.origin, b.origin)
         yield dict.fromkeys(COLUMNS) | {
             "vote_id": "j" + hash_json([judge.version, a.benchmark, a.model, b.model, pair.call])[:24],

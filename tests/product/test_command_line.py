@@ -28,9 +28,15 @@ def test_the_manual_names_every_command_with_its_flags(pytestconfig):
         assert flags == set(re.findall(r"--[a-z-]+", row[0].split(" | ")[0])), command
 
 
+def test_the_readme_links_every_page(pytestconfig):
+    root = pytestconfig.rootpath
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (root / "README.md").read_text()))
+    assert linked == {page.name for page in root.glob("docs/*.md")}
+
+
 def test_every_link_in_the_docs_leads_somewhere(pytestconfig):
     root = pytestconfig.rootpath
-    for page in [root / "README.md", root / "runs/README.md", *root.glob("docs/*.md")]:
+    for page in [*root.glob("*.md"), root / "runs/README.md", *root.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)

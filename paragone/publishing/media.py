@@ -23,13 +23,14 @@ MEDIA = "media"
 POSTER_BYTES = 26_000
 # Widths and qualities, tried in turn until a poster is small enough. Noise needs the last.
 _POSTERS = ((640, 78), (640, 55), (480, 50), (320, 40), (160, 30))
+_DETAILED = 0.7
 
 # The fields of an entry in the catalog, and the files that they name.
 Media = tuple[dict[str, Any], dict[str, File]]
 
 
 def scene_media(stored: StoredAttempt, folder: str) -> Media:
-    """A scene's playthrough, or else its screenshot, and a poster of the picture with the most detail."""
+    """A scene's playthrough, or else its screenshot, and a poster."""
     played = Playthrough.read(stored.folder / PLAYTHROUGH) or Playthrough()
     sources, files = {}, {}
     for frame in played.frames:
@@ -42,7 +43,10 @@ def scene_media(stored: StoredAttempt, folder: str) -> Media:
         files[name] = File(path.stat().st_size, _stamp(path), partial(_jpeg, path))
     if not sources:
         return {}, {}
-    cover, path = max(enumerate(sources.values()), key=lambda item: item[1].stat().st_size)
+    # The first picture has the view that the model chose, unless it is a title screen or blank, which takes few bytes.
+    sizes = [path.stat().st_size for path in sources.values()]
+    cover = next(index for index, size in enumerate(sizes) if size >= _DETAILED * max(sizes))
+    path = list(sources.values())[cover]
     files[poster := f"{folder}/poster.webp"] = File(POSTER_BYTES, _stamp(path), partial(_poster, path))
     findings = tuple(dict.fromkeys(finding.code for finding in played.findings))
     return {"poster": poster, "pictures": tuple(sources), "cover": cover, "findings": findings}, files

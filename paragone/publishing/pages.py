@@ -102,7 +102,8 @@ def _comparison_data(section: Section, model: str) -> bytes:
 def _scale(*boards: Board) -> tuple[float, float]:
     """The start and width of an axis for these boards. A provisional model's wide interval may run off it."""
     ratings = [one for board in boards for one in board.ratings]
-    ends = [end for one in ratings for end in ((one.elo,) if one.provisional else (one.low, one.high))] or [1000]
+    firm = [one for one in ratings if not one.provisional] or ratings
+    ends = [*(one.elo for one in ratings), *(end for one in firm for end in (one.low, one.high))] or [1000]
     margin = max(10, (max(ends) - min(ends)) * 0.04)
     return min(ends) - margin, max(ends) - min(ends) + 2 * margin
 

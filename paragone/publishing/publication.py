@@ -115,7 +115,8 @@ class Publication:
             )
         made = data | {BOARDS: json_bytes(self.site.leaderboards.as_json())} | dict(render(self.site))
         self._files = collection.files | {name: File.of(content) for name, content in made.items()}
-        self._scene_files = scenes.scene_files(self._store, collection.scenes) if choices.scene_url else {}
+        is_live = choices.scene_url and collection.scenes
+        self._scene_files = scenes.scene_files(self._store, collection.scenes) if is_live else {}
 
     def sizes(self) -> Iterator[str]:
         """How large it will be, and which tracks it holds."""

@@ -43,7 +43,7 @@
     const lines = judges.flatMap((judge, board) => {
       const [wins, ties, losses] = duel(own, rival, task, board);
       const votes = wins + ties + losses;
-      return votes ? `${judge ? `Model judge ${judge}: won` : "Won"} ${wins} of ${votes}${ties ? `, tied ${ties}` : ""}` : [];
+      return votes ? `${judge ? `Model judge${judges.filter(Boolean).length > 1 ? ` ${judge}` : ""}: won` : "Won"} ${wins} of ${votes}${ties ? `, tied ${ties}` : ""}` : [];
     });
     const about = card.querySelector(".about");
     if (!result?.card) about.append(make("h3", {}, models[own]), make("p", { className: "why" }, result ? result.failure : "No attempt"));

@@ -6,7 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from stirrup import Agent
+from stirrup import Agent, ToolMessage
+from stirrup.clients import ChatCompletionsClient, OpenResponsesClient
 from stirrup.tools import LocalCodeExecToolProvider, ViewImageToolProvider
 
 UNKNOWN_WINDOW = 128_000
@@ -30,6 +31,16 @@ class Workspace(LocalCodeExecToolProvider):
         return self._temp_dir / path
 
 
+class Responses(OpenResponsesClient):
+    """Stirrup moves an image out of a result, and leaves a list of strings that its own client then refuses."""
+
+    async def generate(self, messages, tools):
+        for message in messages:
+            if isinstance(message, ToolMessage) and isinstance(message.content, list):
+                message.content = "\n".join(message.content)
+        return await super().generate(messages, tools)
+
+
 def client():
     model = os.environ["PARAGONE_MODEL"]
     window = int(os.environ.get("PARAGONE_CONTEXT_WINDOW", UNKNOWN_WINDOW))
@@ -38,11 +49,9 @@ def client():
         from stirrup.clients.litellm_client import LiteLLMClient
 
         return LiteLLMClient(f"anthropic/{model}", **sizes, kwargs={"timeout": PATIENCE})
-    from stirrup.clients import ChatCompletionsClient, OpenResponsesClient
-
     server = {"base_url": os.environ["OPENAI_BASE_URL"], "api_key": os.environ["OPENAI_API_KEY"], "timeout": PATIENCE}
     if os.environ["PARAGONE_API"] == "responses":
-        return OpenResponsesClient(model, **sizes, **server, encrypted_reasoning=True)
+        return Responses(model, **sizes, **server, encrypted_reasoning=True)
     return ChatCompletionsClient(model, **sizes, **server)
 
 

@@ -39,7 +39,6 @@ def replay(
     from viewer.replay_report import write_replay_report
 
     store = RunStore(runs)
-    store.refuse_as_output(out)
     found = stored_scenes(store, models or [], tasks or [], lambda record: record.is_settled, "checked 3D attempt")
     studio = Studio.open(Settings.load(), sandbox.value, note)
     note(f"Replaying {len(found.attempts)} attempts with three.js {studio.toolchain.versions['three']}")

@@ -22,10 +22,10 @@ def test_a_mistyped_command_gets_the_right_one(tmp_path):
 def test_the_manual_names_every_command_with_its_flags(pytestconfig):
     manual = (pytestconfig.rootpath / "docs/commands.md").read_text()
     for command, parameters in commands().items():
-        row = re.search(rf"^\| `{command}[ `].*" if command else r"^paragone \[.*", manual, re.MULTILINE)
-        assert row, command
+        rows = re.findall(rf"^\| `{command}[ `].*" if command else r"^paragone \[.*", manual, re.MULTILINE)
+        assert rows, command
         flags = {name for name in parameters if name.startswith("--")}
-        assert flags == set(re.findall(r"--[a-z-]+", row[0].split(" | ")[0])), command
+        assert flags == {flag for row in rows for flag in re.findall(r"--[a-z-]+", row.split(" | ")[0])}, command
 
 
 def test_the_readme_links_every_page(pytestconfig):

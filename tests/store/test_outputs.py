@@ -48,11 +48,12 @@ def test_other_paths_are_free(folder, name):
 def test_every_command_with_an_out_obeys(folder):
     guarded = [name.split() for name, flags in commands().items() if "--out" in flags]
     assert len(guarded) >= 9
+    required = {"rate": ["votes.csv"], "check": ["loose"], "play": ["loose"], "judge": ["3d", "--judge", "any"]}
     before = hash_tree(folder)
     for words in guarded:
-        files = ["votes.csv"] if words == ["rate"] else ["loose"] if words in (["check"], ["play"]) else []
+        arguments = [*words, *required.get(words[0], []), "--out", "runs/panel/new.csv"]
         with pytest.raises(InputError, match="which Paragone keeps"):
-            get_command(app).main([*words, *files, "--out", "runs/panel/new.csv"], standalone_mode=False)
+            get_command(app).main(arguments, standalone_mode=False)
     refusal = paragone("export", "attempts", "--out", "runs/panel/panel.db", cwd=folder, expect=2)
     assert "which Paragone keeps" in refusal.stderr
     assert hash_tree(folder) == before

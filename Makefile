@@ -1,6 +1,7 @@
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: setup demo test journeys lint format
+.PHONY: setup demo quick test journeys lint format
 
 setup:
 	@scripts/setup.sh
@@ -8,9 +9,13 @@ setup:
 demo: setup
 	$(BIN)/paragone demo
 
+# The loop, the scheduler, the store, rating and the panel's rules, with no sandbox or browser.
+quick: setup
+	$(PYTEST) -m quick $(TESTS)
+
 # For a part of the tests: make test TESTS=tests/rating
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(TESTS)
+	$(PYTEST) $(TESTS)
 
 # Whole stories as each kind of user would go through them. They are slow, so `test` leaves them out.
 journeys: setup

@@ -11,8 +11,8 @@ from tests.support.supervisors import Unsupervised
 
 
 @pytest.fixture
-def attempt(tmp_path, monkeypatch):
-    """Plays a script through the real loop, SDK and sandbox in this process. Calling it again resumes."""
+def attempt(tmp_path, monkeypatch, unconfined):
+    """Plays a script through the real loop and SDK, in a real sandbox if marked so. Calling it again resumes."""
 
     def play(script, *, server=ChatServer, serving=None, model=None, raises=None, supervisor=None, **scenes):
         with server(script, **(serving or {})) as running:

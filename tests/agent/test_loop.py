@@ -1,5 +1,8 @@
+from base64 import b64encode
 from datetime import datetime
+from io import BytesIO
 
+import PIL.Image
 import pytest
 
 from harness.errors import AccountError, GaveUp, RequestRejected
@@ -9,16 +12,21 @@ from tests.support.agents import FINISH, events_of, shell, writing
 from tests.support.model_servers import SERVERS, AnthropicServer, Fault, Turn, call
 from tests.support.scenes import cube
 
-DRAW = "python3 -c \"import PIL.Image as I; I.new('RGB', (64, 64), '{0}').save('/tmp/{0}.png')\""
+
+def drawing(colour, name="picture.png"):
+    PIL.Image.new("RGB", (64, 64), colour).save(picture := BytesIO(), "PNG")
+    return f"echo {b64encode(picture.getvalue()).decode()} | base64 -d > {name}"
 
 
 def looking_at(colour):
-    return Turn(calls=[call("code_exec", cmd=DRAW.format(colour)), call("view_image", path=f"/tmp/{colour}.png")])
+    return Turn(calls=[call("code_exec", cmd=drawing(colour)), call("view_image", path="picture.png")])
 
 
+@pytest.mark.sandbox
 def test_a_finished_scene_is_stored_checked_and_accounted_for(attempt):
     price = {"input": 2, "output": 10}
-    turns = [looking_at("red"), writing(cube()), FINISH]
+    outside = [call("code_exec", cmd=drawing("red", "/tmp/red.png")), call("view_image", path="/tmp/red.png")]
+    turns = [Turn(calls=outside), writing(cube()), FINISH]
     turns = [Turn(calls=turn.calls, usage=Usage(1000, 100)) for turn in turns]
     done = attempt(turns, model={"price": price}, max_turns=250)
 
@@ -77,11 +85,11 @@ def test_bad_calls_get_error_results_and_the_attempt_goes_on(attempt, server):
     bad = [
         call("paint", colour="red"),
         call("code_exec", command="ls"),
-        call("view_image", path="/workspace"),
+        call("view_image", path="output"),
         call("view_image", path="cut.png"),
         call("finish", reason="Nothing is there."),
     ]
-    cut_png = DRAW.format("red") + "; head -c 60 /tmp/red.png > cut.png"
+    cut_png = drawing("red", "cut.png") + "; truncate -s 60 cut.png"
     script = [
         shell(cut_png),
         Turn(calls=bad),
@@ -108,12 +116,14 @@ def test_finish_runs_last_and_is_refused_twice_in_a_reply_or_for_an_entry_too_la
     assert not done.stored.output.exists()
 
 
+@pytest.mark.sandbox
 def test_links_and_special_files_stay_out_of_the_entry(attempt, tmp_path):
     (tmp_path / "private.txt").write_text("private")
     done = attempt([shell(f"cd output; ln -s {tmp_path}/private.txt index.html; ln -s {tmp_path} all; mkfifo pipe")])
     assert list(done.stored.output.iterdir()) == []
 
 
+@pytest.mark.sandbox
 def test_a_background_process_lives_between_turns(attempt):
     done = attempt([shell("sleep 600 & echo $! > pid"), shell("kill -0 $(cat pid)")])
     assert done.results[1]["exit_code"] == 0
@@ -176,6 +186,7 @@ def test_a_refusal_is_final(attempt):
     assert attempt([Turn("No.", stop="refusal"), FINISH]).record.status == "refused"
 
 
+@pytest.mark.sandbox
 def test_the_clock_warns_and_cuts_a_command_short(attempt):
     first = attempt(lambda seen: Turn("Hello.") if seen.turn == 1 else Fault.no_credit(), raises=AccountError)
     assert "time remains" not in " ".join(first.requests[1].said)

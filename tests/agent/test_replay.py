@@ -10,6 +10,7 @@ from tests.support.cli import paragone
 from tests.support.scenes import LOOP, cube
 
 
+@pytest.mark.sandbox
 def test_replay_shows_a_verdict_that_changed_with_the_library_and_leaves_the_attempt_alone(tmp_path):
     (tmp_path / "paragone.toml").write_text(small_library(tmp_path))
     needs_a_file = cube(f"await fetch('./copied.hdr').then((response) => response.blob()); {LOOP}")
@@ -35,6 +36,7 @@ def test_replay_shows_a_verdict_that_changed_with_the_library_and_leaves_the_att
     assert hash_tree(tmp_path / "runs") == stored
 
 
+@pytest.mark.sandbox
 def test_a_transcript_plays_back_as_a_scripted_model_and_replays_unchanged(tmp_path):
     write_script(tmp_path / "script.json", [shell("echo a > output/a"), shell("false")])
     run_scenes(tmp_path, "--model", "replay/script.json", "--max-turns", 2)

@@ -22,6 +22,7 @@ TOOLCHAIN = {"three": "0.186.0", "blender": "4.5.18", "python": "3.11.17", "node
 CONDITIONS = {"instructions": "old", "toolchain": TOOLCHAIN, "library": "none", "limits": {"max_turns": 250}}
 
 
+@pytest.mark.sandbox
 def test_the_first_releases_attempt_goes_on_with_the_instructions_and_tools_that_it_began_with(tmp_path, monkeypatch):
     folder = thawed(tmp_path)
     (folder / "assets.lock").unlink()  # The library is not kept with the frozen files.

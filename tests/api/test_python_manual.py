@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import paragone
 from tests.rating.votes import panel_export, write_csv
 from tests.support.agents import FINISH, writing
@@ -13,6 +15,7 @@ from tests.support.scenes import CUBE, LOOP, page
 MANUAL = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.sandbox
 def test_every_example_runs(tmp_path, monkeypatch, capsys):
     write_csv(tmp_path / "votes.csv", panel_export())
     (tmp_path / "downloads").mkdir()

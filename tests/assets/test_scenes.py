@@ -18,6 +18,8 @@ from tests.support.cli import paragone
 from tests.support.sandboxes import local_backend
 from tests.support.scenes import check_scene, evidence, page
 
+pytestmark = pytest.mark.sandbox
+
 STAGE = """
 import * as THREE from 'three';
 const renderer = new THREE.WebGLRenderer();

@@ -22,6 +22,8 @@ from tests.support.cli import paragone
 from tests.support.sandboxes import local_backend
 from tests.support.scenes import LOOP, cube, local_checker, page, write_scene
 
+pytestmark = pytest.mark.sandbox
+
 THROWS = "<script>throw new Error('\\x1b[2J broken')</script>"
 SUITE = Suite(
     "test", "1", "3d", tuple(Task("3d", name, "space", "A brief.", title=name) for name in ("black-hole", "moon"))

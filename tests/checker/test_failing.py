@@ -5,6 +5,8 @@ import pytest
 from sandboxes import Limits
 from tests.support.scenes import LOOP, check_scene, cube, evidence, local_checker, page, write_scene
 
+pytestmark = pytest.mark.sandbox
+
 HUD = """<h1 style="position: fixed; top: 0; color: white; visibility: visible">Score: 0</h1>
 <canvas id=map style="position: fixed; right: 0"></canvas>
 <style>html, canvas { background: linear-gradient(red, blue) }

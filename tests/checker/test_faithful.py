@@ -16,6 +16,8 @@ from inside.playing.controls import CONTROLS, Controls
 from inside.playing.player import ExactPlayer, Player
 from inside.scene_server import Scene
 
+pytestmark = pytest.mark.sandbox
+
 COUNT = '''globalThis.draws = 0;
 for (const name of ['drawArrays', 'drawElements', 'drawArraysInstanced', 'drawElementsInstanced']) {
   const real = WebGL2RenderingContext.prototype[name];

@@ -5,6 +5,8 @@ import pytest
 from sandboxes.inside.checking.canvases import Canvases
 from tests.support.scenes import LOOP, check_scene, cube, write_scene
 
+pytestmark = pytest.mark.sandbox
+
 WIDGET = """
     const widget = new THREE.WebGLRenderer(), dial = new THREE.Scene().add(cube.clone());
     widget.setSize(80, 80);

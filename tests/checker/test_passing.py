@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.scenes import CUBE, LOOP, check_scene, cube, evidence, page, write_scene
 
+pytestmark = pytest.mark.sandbox
+
 TITLE = """<div id=title style="position: fixed; inset: 0; background: #000; color: #fff"><h1>Made for you</h1>
 <a href="https://credits.invalid/" style="color: #fff">Go to the credits</a>
 <button style="position: fixed; left: 40px; bottom: 40px">Start</button></div>"""

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from PIL import Image
 
 from harness.checker import Checker, Playthrough
@@ -12,6 +13,8 @@ from paragone_base import MachineError
 from task_specs import load_suite
 from tests.support.cli import paragone
 from tests.support.scenes import LOOP, cube, evidence, local_checker, write_scene
+
+pytestmark = pytest.mark.sandbox
 
 GAME = """
     const gl = renderer.getContext();

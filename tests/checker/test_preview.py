@@ -13,6 +13,8 @@ from harness.store.comparison import differences
 from paragone_base.settings import Settings
 from tests.support.scenes import LOOP, cube, write_scene
 
+pytestmark = pytest.mark.sandbox
+
 
 def test_it_gives_the_verdict_then_takes_the_steps_in_order(sandbox, workspace):
     script = """

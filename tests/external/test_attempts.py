@@ -12,6 +12,8 @@ from tests.support.sandboxes import docker_backend
 from viewer.atif import export_transcript
 from voting.outcomes import _described
 
+pytestmark = pytest.mark.sandbox
+
 AGENT = "python3 /agent/main.py"
 
 

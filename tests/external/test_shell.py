@@ -2,8 +2,12 @@ import os
 import pty
 import subprocess
 
+import pytest
+
 from tests.support.cli import PARAGONE
 from tests.support.external import write_agent
+
+pytestmark = pytest.mark.sandbox
 
 SHELL = [*PARAGONE, "sandbox", "shell", "--sandbox", "local"]
 

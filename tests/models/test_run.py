@@ -16,6 +16,8 @@ from tests.support.model_servers import Fault, Turn, call
 from tests.support.model_servers.server import KEY
 from tests.support.supervisors import Unsupervised
 
+pytestmark = pytest.mark.sandbox
+
 ROUTES = {"messages": ANTHROPIC, "responses": RESPONSES, "chat": CHAT, "routed": LITELLM_GEMINI}
 PAINT = """python3 -c 'import PIL.Image; PIL.Image.new("RGB", (64, 64), "red").save("red.png")'; env"""
 FIRST = Turn("Painting.", [call("code_exec", cmd=PAINT), call("view_image", path="red.png")], thinking="Red, I think.")

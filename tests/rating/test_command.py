@@ -23,7 +23,7 @@ def test_it_prints_the_boards_and_writes_the_same_report_every_time(tmp_path):
     for seed in "12":
         (folder := tmp_path / seed).mkdir()
         votes = write_csv(folder / "votes.csv", panel_export())
-        done = paragone("rate", votes, "--out", "a/report", cwd=folder, env={"PYTHONHASHSEED": seed})
+        done = paragone("rate", votes, "--out", "a/report", cwd=folder, env={"PYTHONHASHSEED": seed}, fresh=True)
         reports.append({file.name: file.read_bytes() for file in (folder / "a/report").iterdir()})
     assert reports[0] == reports[1]
     assert set(reports[0]) == {"index.html", "leaderboards.json", "leaderboards.csv", "pairs.csv"}

@@ -11,6 +11,8 @@ from sandboxes.inside.blender import parse
 from tests.sandboxes.helpers import LONG
 from tests.support.sandboxes import local_backend
 
+pytestmark = pytest.mark.sandbox
+
 SCRIPT = """cat >make.py <<'END'
 import sys, bpy
 scene = bpy.context.scene

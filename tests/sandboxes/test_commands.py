@@ -14,6 +14,8 @@ from sandboxes.local.toolchain import LocalToolchain
 from tests.support.cli import paragone
 from tests.support.sandboxes import docker_backend, local_backend
 
+pytestmark = pytest.mark.sandbox
+
 
 @pytest.fixture
 def no_engine():

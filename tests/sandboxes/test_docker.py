@@ -16,6 +16,8 @@ from sandboxes.docker.image import DOCKERFILE, Image, default_base
 from tests.sandboxes.helpers import output_of
 from tests.support.sandboxes import docker_backend
 
+pytestmark = pytest.mark.sandbox
+
 HEALTHY = {"MemoryLimit": True, "PidsLimit": True, "CpuCfsQuota": True, "NCPU": 3, "MemTotal": 2**31}
 
 

@@ -15,6 +15,8 @@ from sandboxes.local.borrowed import COMMANDS, find_chromium
 from tests.sandboxes.helpers import LONG, output_of
 from tests.support.sandboxes import docker_backend, local_backend
 
+pytestmark = pytest.mark.sandbox
+
 TRY_CALLS = """python3 - <<'END'
 import ctypes, errno, socket
 libc = ctypes.CDLL(None, use_errno=True)

@@ -6,7 +6,11 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from tests.support.sandboxes import local_backend
+
+pytestmark = pytest.mark.sandbox
 
 CHECKOUT = Path(__file__).parents[2]
 USE = """

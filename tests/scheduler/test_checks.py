@@ -17,6 +17,8 @@ from tests.support.cli import paragone as command
 from tests.support.model_servers import ChatServer
 from tests.support.panel import open_panel
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 
 def records(folder):
     return [stored.record for stored in RunStore(folder / "runs").attempts()]
@@ -132,6 +134,7 @@ def test_the_panel_lets_accepted_entries_meet_and_marks_their_votes(tmp_path):
     assert (pool.held, list(pool.mixed.values())) == ([], ["hold_hot_tracks"])
 
 
+@pytest.mark.sandbox
 def test_an_import_of_scenes_leaves_a_damaged_attempt_alone_and_does_the_rest(tmp_path):
     store = RunStore(tmp_path / "runs")
     for task in ("black-hole", "pinball"):

@@ -16,6 +16,8 @@ from tests.support.agents import only_attempt, run_scenes
 from tests.support.attempts import edit_record
 from tests.support.model_servers import ChatServer
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 SECRET = "sk-hidden-0123456789"
 
 

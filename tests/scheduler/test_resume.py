@@ -21,6 +21,8 @@ from tests.support.agents import (
 )
 from tests.support.model_servers import AnthropicServer, ChatServer, Fault, Turn
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 
 def workspace(folder):
     return next(folder.glob("runs/3d/*/pinball/workspace"), folder / "not-yet")
@@ -30,6 +32,7 @@ def blocked_until(name):
     return shell(f"echo ran >> output/ran; touch waiting; until test -e {name}; do sleep 0.05; done; echo released")
 
 
+@pytest.mark.sandbox
 def test_kills_at_random_points_lose_no_turn_and_repeat_no_command(tmp_path):
     turns, kills, chance = 40, 5, random.Random(3)
     script = [shell(f"echo {turn} >> output/log", thinking=f"Step {turn}.") for turn in range(1, turns + 1)]
@@ -53,6 +56,7 @@ def test_kills_at_random_points_lose_no_turn_and_repeat_no_command(tmp_path):
     assert len(events_of(stored, "end")) == 1
 
 
+@pytest.mark.sandbox
 def test_a_cut_off_command_is_not_run_again_and_only_harmless_changes_may_resume(tmp_path):
     with ChatServer([blocked_until("never"), shell("true")]) as server:
         arguments = [*server.arguments, "--max-turns", 2]
@@ -73,6 +77,7 @@ def test_a_cut_off_command_is_not_run_again_and_only_harmless_changes_may_resume
         assert server.key.encode() not in file.read_bytes() and moved.key.encode() not in file.read_bytes()
 
 
+@pytest.mark.sandbox
 def test_the_first_ctrl_c_lets_the_command_end_and_pauses(tmp_path):
     with ChatServer([blocked_until("go"), Turn("Back.")]) as server:
         arguments = [*server.arguments, "--max-turns", 2]
@@ -88,6 +93,7 @@ def test_the_first_ctrl_c_lets_the_command_end_and_pauses(tmp_path):
     assert "released" in server.requests[1].results[0]
 
 
+@pytest.mark.sandbox
 def test_the_second_ctrl_c_stops_at_once(tmp_path):
     with ChatServer([Turn("Hello."), Fault.hang(), Turn("Back.")]) as server:
         arguments = [*server.arguments, "--max-turns", 2]
@@ -103,6 +109,7 @@ def test_the_second_ctrl_c_stops_at_once(tmp_path):
         assert run_scenes(tmp_path, *arguments, env=server.env).rows[0]["turns"] == 2
 
 
+@pytest.mark.sandbox
 def test_a_sandbox_that_dies_is_replaced_and_the_model_is_told(tmp_path):
     with ChatServer([blocked_until("never"), shell("cat output/ran")]) as server:
         with started(scene_run(*server.arguments, "--max-turns", 2), tmp_path, server.env) as runner:

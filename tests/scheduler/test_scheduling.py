@@ -13,6 +13,8 @@ from tests.support.agents import only_attempt, run_scenes, scene_run, started, u
 from tests.support.cli import PARAGONE, paragone
 from tests.support.model_servers import ChatServer, Fault, Turn
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 THREE = ("black-hole", "colosseum", "pinball")
 TALK = Turn("Thinking aloud.", usage=Usage(100, 1000))
 
@@ -101,6 +103,7 @@ def test_a_rate_limit_closes_the_provider_to_all_its_attempts(tmp_path):
     assert len(during) <= 2  # Each of the others may have had one call on its way.
 
 
+@pytest.mark.sandbox
 def test_one_providers_outage_does_not_hold_up_another_even_with_one_place(tmp_path):
     with ChatServer(lambda seen: Fault.http(503, retry_after=900)) as down, ChatServer([TALK]) as up:
         arguments = scene_run(*define(tmp_path, down=down, up=up), "--max-turns", 1, "--jobs", 1, tasks=THREE)
@@ -128,6 +131,7 @@ def test_a_nearly_full_disk_pauses(tmp_path):
     assert (done.rows[0]["status"], server.requests) == ("interrupted", [])
 
 
+@pytest.mark.sandbox
 def test_progress_shows_in_plain_lines_in_status_and_in_the_log(tmp_path):
     release = Event()
     with ChatServer(lambda seen: TALK if seen.turn == 1 or release.wait(240) else None) as server:
@@ -144,6 +148,7 @@ def test_progress_shows_in_plain_lines_in_status_and_in_the_log(tmp_path):
     assert (events[0]["event"], events[-1]["event"], events[-1]["spent_usd"]) == ("run started", "run ended", 2)
 
 
+@pytest.mark.sandbox
 def test_a_terminal_gets_a_live_table(tmp_path):
     with ChatServer([Turn("Slowly.", seconds=1)]) as server:
         ours, theirs = pty.openpty()

@@ -24,6 +24,8 @@ from tests.support.model_servers import ChatServer, Fault
 from tests.support.music_http import Answer
 from tests.support.music_servers import ElevenLabs
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 MODEL = "elevenlabs/music_v2"
 PRICED = f'[models."{MODEL}"]\nprice = 1\n'
 
@@ -54,6 +56,7 @@ def test_a_first_reply_that_breaks_off_is_not_erased_by_the_next_run(tmp_path):
     assert (len(server.requests), record.maybe_billed_usd, record.begun) == (2, 2, False)
 
 
+@pytest.mark.sandbox
 def test_a_call_under_way_at_a_kill_is_counted_and_put_on_record(tmp_path):
     with ChatServer([TALK, Fault.hang(), TALK, TALK]) as server:
         arguments = [*define(tmp_path, priced=server), "--budget", 3.5]

@@ -1,22 +1,72 @@
 """Runs the real program, as a user would."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
+
+from tests.support import unconfined
 
 PARAGONE = [sys.executable, "-m", "paragone"]
 
+# Imports take longer than most commands, so each command is forked from one process that has made them.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [
+        "pytest",
+        "openai.resources",
+        "anthropic.resources",
+        "paragone.cli",
+        "paragone.api.running",
+        "paragone.reporting",
+        "harness.agent.builtin",
+        "harness.agent.entrant",
+        "harness.audio.normalize",
+        "harness.music.entrant",
+    ]
+)
 
-def paragone(*arguments, cwd, env=None, expect=0, timeout=600):
-    done = subprocess.run(
-        [*PARAGONE, *map(str, arguments)],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-    )
+
+def paragone(*arguments, cwd, env=None, expect=0, timeout=600, fresh=False):
+    """Runs in a process of its own. `fresh` starts a new interpreter for it, which variables like PYTHONPATH need."""
+    command, environment = [*PARAGONE, *map(str, arguments)], os.environ | (env or {})
+    if fresh:
+        done = subprocess.run(
+            command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout
+        )
+    else:
+        done = _run_forked(command, cwd, environment, timeout)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == expect, done.stdout + done.stderr
     return done
+
+
+def _run_forked(command, cwd, environment, timeout):
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [Path(folder, "stdout"), Path(folder, "stderr")]
+        process = _FORKS.Process(target=_main, args=(command[len(PARAGONE) :], cwd, environment, outputs))
+        process.start()
+        try:
+            process.join(timeout)
+            if process.is_alive():
+                raise subprocess.TimeoutExpired(command, timeout)
+        finally:
+            process.kill()
+            process.join()
+        return subprocess.CompletedProcess(command, process.exitcode, *(path.read_text() for path in outputs))
+
+
+def _main(arguments, cwd, environment, outputs):
+    from paragone.cli import main
+
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update({name: str(value) for name, value in environment.items()})
+    for descriptor, path in enumerate(outputs, 1):
+        with path.open("w") as file:
+            os.dup2(file.fileno(), descriptor)
+    sys.argv = ["paragone", *arguments]
+    unconfined.follow_the_test()
+    main()

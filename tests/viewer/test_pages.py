@@ -17,6 +17,7 @@ HOSTILE = "<img src=x onerror=\"document.title='owned'\"></pre><script>document.
 BLANK = {"eligible": False, "reasons": [Finding(code="blank", detail="One colour.")]}
 
 
+@pytest.mark.sandbox
 def test_the_grid_filters_failures_and_two_live_scenes_stand_side_by_side(store, viewer, page):
     toolchain = local_backend().prepare(print)
     store.keep_vendor(toolchain.vendor, toolchain.vendor_hash)

@@ -26,6 +26,8 @@ from tests.support.panel import (
     serving_command,
 )
 
+pytestmark = pytest.mark.browser
+
 # The manual's two sites, with a certificate of Caddy's own. Browsers resolve *.localhost to loopback themselves.
 CADDYFILE = """{{
     admin off

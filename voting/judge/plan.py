@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from statistics import fmean
 
 from harness.models.price import Price
@@ -80,7 +80,7 @@ class JudgingPlan:
 
     def estimate(self) -> Estimate:
         """Estimate from the cost of the stored verdicts, or else from the size of the requests."""
-        outline, judge = PRESENTERS[self.benchmark.medium].outline, self.judge
+        outline, judge = cache(PRESENTERS[self.benchmark.medium].outline), self.judge
         requests = [request_for(one, judge.prompt, outline(one.first), outline(one.second)) for one in self.waiting]
         most = [usd for request in requests if (usd := judge.most_usd(request)) is not None]
         most_usd = sum(most) if len(most) == len(requests) else None

@@ -1,5 +1,6 @@
 """The rating in which a failed entry loses."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -79,6 +80,13 @@ def test_attempts_that_do_not_match_the_votes_draw_warnings():
         "No attempt by a"
     ]
     assert "stale_votes" in codes(rate(votes(()), attempts=Attempts(outcomes())).board())
+
+
+def test_the_board_names_the_entrants_that_depart_from_the_methods_harness():
+    assert "other_harness" not in codes(rate(votes(), attempts=Attempts(outcomes())).board())
+    marked = tuple(replace(one, other_agent="mine") if one.model == "b" else one for one in outcomes())
+    board = rate(votes(), attempts=Attempts(marked)).board()
+    assert [one.detail.rpartition(": ")[2] for one in board.warnings if one.code == "other_harness"] == ["b."]
 
 
 def test_the_later_exports_attempts_are_right(tmp_path):

@@ -51,6 +51,8 @@ def _row(stored: StoredAttempt | Damage) -> dict[str, Any]:
         return row | dict.fromkeys(["turns", "clock_seconds", "waiting_seconds", "stopped_seconds", "cost_usd"])
     if not has_turns:
         return row | {"turns": None}
+    if "agent" in record.model_settings:  # Its tools are not those of the columns.
+        return row | asdict(record.usage)
     calls = {f"{tool}_calls": record.tool_calls.get(tool, 0) for tool in (*TOOL_NAMES, "unknown")}
     return row | asdict(record.usage) | calls
 

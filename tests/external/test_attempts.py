@@ -57,7 +57,7 @@ def test_an_agent_works_offline_and_is_on_record(sandbox, run, tmp_path):
     replies = [step for step in trajectory["steps"] if step["source"] == "agent"]
     assert sum(step["metrics"]["cost_usd"] for step in replies) == pytest.approx(record.cost_usd) != 0
     assert replies[0]["observation"]["results"][0]["content"] == seen.results[0]
-    assert trajectory["agent"]["name"] == "mine"
+    assert (trajectory["agent"]["name"], trajectory["agent"]["model_name"]) == ("mine", server.model)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +68,7 @@ def test_an_agent_works_offline_and_is_on_record(sandbox, run, tmp_path):
         (AGENT, [sh("true"), Turn("Done.")], {"max_turns": 2}, "finished", 2, ""),
         ("sleep 600", [], {"time_limit": 1}, "time_limit", 0, ""),
         (AGENT, [Turn("No.", stop="refusal")], {}, "refused", 1, "No."),
+        ("sed s/chat.completions/messages/ /agent/main.py | python3; true", [], {}, "interrupted", 0, "spoke Messages"),
         ("no-such-program", [], {}, "interrupted", 0, "command not found"),
         (f"{AGENT}; true", [sh("true"), *[Fault.http(503)] * 99], {}, "interrupted", 1, "503"),
         (AGENT, [sh("true"), Fault.overflow()], {}, "interrupted", 1, "too long"),

@@ -145,7 +145,8 @@ class ExternalAgent:
                 with suppress(OSError, LeaseLost):
                     code = result.exit_code if result else None
                     journal.log(AgentExit(self._how(result), code, without_secrets(output.tail[-_SHOWN_OUTPUT:])))
-        if stopped and (bridge.replies or not bridge.refusals):
+        asked_in_vain = bridge.refusals and not bridge.replies  # Its clock may have run out while it tried again.
+        if stopped and not (stopped[0] is Status.TIME_LIMIT and asked_in_vain):
             return stopped
         return self._ending(journal, bridge, result, output.tail if output else "")
 
@@ -175,7 +176,7 @@ class ExternalAgent:
 
     def _ending(self, journal: Journal, bridge: Bridge, result: CommandResult | None, output: str) -> Ending:
         """Raises for an end that is not the entrant's own doing, so that the attempt can be resumed."""
-        refusal = bridge.refusals[-1] if bridge.refusals else None
+        refusal = max(reversed(bridge.refusals), key=lambda one: one.by == "provider", default=None)
         if result and result.exit_code == 0 and (bridge.replies or not refusal):
             return Status.FINISHED, ""
         how = self._how(result)

@@ -1,13 +1,14 @@
 """Opens each source with the reader for its kind."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 from typing import Any, Protocol, TypeAlias
 
 from paragone_base import InputError
-from paragone_base.files import hash_file
 from rating.attempts import is_attempts_file
 from rating.reading.delimited import read_delimited
 from rating.reading.frames import read_columns, read_records
@@ -73,6 +74,7 @@ def _is_file_or_frame(source: object) -> bool:
 
 
 def _read_file(path: Path, background: ThreadPoolExecutor) -> tuple[Table, str]:
+    given_up = Event()
     try:
         before = path.stat()
         if path.is_dir():
@@ -81,13 +83,23 @@ def _read_file(path: Path, background: ThreadPoolExecutor) -> tuple[Table, str]:
             raise InputError(f"{path} is not a regular file. Save the votes to a file first.")
         if path.suffix.lower() in _UNREAD:
             raise InputError(f"{path}: {path.suffix} is not read. Use CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")
-        digest = background.submit(hash_file, path)
+        digest = background.submit(_sha256, path, given_up)
         table = _READERS.get(path.suffix.lower(), read_delimited)(path)
         sha256, after = digest.result(), path.stat()
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8 (in a spreadsheet, CSV UTF-8).") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    finally:
+        given_up.set()  # A refusal must not wait for the hash of a huge file.
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise InputError(f"{path} changed while it was being read. Try again once it is written.")
     return table, sha256
+
+
+def _sha256(path: Path, given_up: Event) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while not given_up.is_set() and (block := file.read(2**20)):
+            digest.update(block)
+    return digest.hexdigest()

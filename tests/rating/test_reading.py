@@ -191,10 +191,11 @@ def test_unquoted_numbers_in_json_name_models_as_they_are_written(tmp_path, eith
     assert set(by_model(rate(path).board())) == {"1.10", "1.1"}
 
 
+@pytest.mark.timeout(120)
 @pytest.mark.parametrize("suffix", ["json", "jsonl"])
 def test_json_past_the_size_limit_is_refused_unread(tmp_path, suffix):
     with (path := tmp_path / f"votes.{suffix}").open("wb") as sparse:
-        sparse.truncate(4 * 10**9)
+        sparse.truncate(2**40)  # Reading it would outlast the test's time limit.
     with pytest.raises(InputError, match="over 2,048 MiB, the limit"):
         rate(path)
 

@@ -13,10 +13,10 @@ from typer.core import TyperGroup
 from typer.main import get_command
 
 from paragone import commands
+from paragone.keys import load_keys
 from paragone.terminal import note
 from paragone_base import VERSION, InputError, MachineError, ParagoneError
 from paragone_base.errors import nearest
-from paragone_base.files import read_limited
 
 _MODULES = {module.name.rstrip("_"): module.name for module in iter_modules(commands.__path__)}
 
@@ -77,14 +77,7 @@ def _start(
     ] = False,
 ) -> None:
     """An open evaluation runner for 3D and music generation."""
-    from dotenv import load_dotenv
-
-    try:
-        if Path(".env").is_file():
-            read_limited(Path(".env"), 1)
-        load_dotenv(".env", encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(".env is not UTF-8 text. Save it again as UTF-8.") from None
+    load_keys()
     if settings:
         os.environ["PARAGONE_SETTINGS"] = str(settings)
 

@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.store import StoredAttempt
 from harness.store.stored import CHECK
+from paragone_base.templates import page_templates
 from paragone_base.text import dollars, duration
 from task_specs import BENCHMARKS
 from viewer.habits import PERCENTILES, failure_codes
@@ -38,14 +38,7 @@ def _console(stored: StoredAttempt) -> str:
     return log.read_text(encoding="utf-8", errors="replace")[:_LONGEST_CONSOLE] if log else ""
 
 
-_templates = Environment(
-    loader=PackageLoader("viewer"),
-    autoescape=True,
-    auto_reload=False,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_templates = page_templates("viewer")
 _templates.filters |= {
     "address": address,
     "console": _console,

@@ -7,9 +7,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from paragone.keys import load_keys
 from paragone_base import InputError, MachineError
 from paragone_base.errors import nearest
-from paragone_base.files import read_limited
 from paragone_base.settings import Settings
 
 PathLike = str | os.PathLike[str]
@@ -19,18 +19,6 @@ Log = Callable[[str], None]
 
 def no_log(line: str) -> None:
     """The `log` of a caller that wants no news."""
-
-
-def load_keys() -> None:
-    """Add the variables in ./.env to the environment. One that is already set stands."""
-    from dotenv import load_dotenv
-
-    try:
-        if Path(".env").is_file():
-            read_limited(Path(".env"), 1)
-        load_dotenv(".env", encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(".env is not UTF-8 text. Save it again as UTF-8.") from None
 
 
 def read_settings(source: SettingsSource) -> Settings:

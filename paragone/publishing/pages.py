@@ -9,12 +9,13 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
 from paragone.publishing import wording
 from paragone.publishing.catalog import Entry, slug
 from paragone.publishing.results import Section, Site
 from paragone.publishing.scenes import SCENES, origin_of
+from paragone_base.templates import page_templates
 from paragone_base.text import dollars
 from paragone_base.theme import theme_css
 from rating import Board
@@ -121,14 +122,7 @@ def _pictures(entry: Entry) -> list[tuple[str, str]]:
 
 @cache
 def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = page_templates("paragone.publishing")
     environment.globals |= {
         "words": wording,
         "board_words": board_wording,

@@ -6,10 +6,9 @@ from base64 import b64encode
 from collections import Counter
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from paragone_base import VERSION
 from paragone_base.files import hash_text
+from paragone_base.templates import page_templates
 from paragone_base.text import dollars
 from paragone_base.theme import theme_css
 from rating import wording
@@ -26,13 +25,7 @@ from task_specs import BENCHMARKS
 
 
 def render_page(leaderboards: Leaderboards) -> bytes:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_templates("rating.report")
     environment.filters |= {"n": "{:,.0f}".format, "percent": "{:.0%}".format, "dollars": dollars, "counted": counted}
     environment.globals |= {"wording": wording, "charts": charts, "BENCHMARKS": BENCHMARKS, "OVERALL": OVERALL}
     environment.globals["JUDGE_CODES"] = JUDGE_CODES

@@ -5,9 +5,9 @@ import time
 from http import HTTPStatus
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
+from paragone_base.templates import page_templates
 from sandboxes.inside.scene_server import FRAME_ALLOW, FRAME_SANDBOX, PREFETCH_PAGE, Scene
 from task_specs import BENCHMARKS
 from voting.catalog import Entry
@@ -18,9 +18,7 @@ from voting.web.players import SCENES, Player, player_of
 _STAFF_MEDIA = "staff"
 _RECHECK_SECONDS = 1
 
-_templates = Environment(
-    loader=PackageLoader("voting.web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-)
+_templates = page_templates("voting.web")
 _templates.filters["count"] = "{:,}".format
 _templates.globals.update(
     rules_of=BENCHMARKS,

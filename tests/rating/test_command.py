@@ -18,6 +18,7 @@ from voting.outcomes import RunOutcomes
 SCENE = {"index.html": b"<canvas></canvas>"}
 
 
+@pytest.mark.slow
 def test_it_prints_the_boards_and_writes_the_same_report_every_time(tmp_path):
     reports = []
     for seed in "12":

@@ -123,11 +123,13 @@ def coverage(runs, options, **simulation):
     return np.mean(covered)
 
 
+@pytest.mark.slow
 def test_published_intervals_cover_independent_votes():
     assert 0.93 < coverage(200, {"cluster": "none"}, votes=400) < 0.97
     assert 0.93 < coverage(200, {"benchmark": "vocal", "cluster": "none"}, votes=600, raters=100, activity=1.2) < 0.97
 
 
+@pytest.mark.slow
 def test_only_clustered_intervals_cover_when_scenes_differ():
     scenes = {"votes": 2000, "tasks": 30, "scene_sd": 70}
     assert coverage(50, {"cluster": "none"}, **scenes) < 0.85

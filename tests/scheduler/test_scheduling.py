@@ -71,6 +71,7 @@ def test_a_budget_needs_a_price_and_a_dry_run_spends_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_provider_has_its_own_limit_and_crowding_is_a_deviation(tmp_path):
     slow = [Turn("Slowly.", seconds=1)]
     with ChatServer(slow) as narrow, ChatServer(slow) as wide:
@@ -88,6 +89,7 @@ def test_a_mistyped_provider_gets_the_right_name(tmp_path):
     assert "Did you mean 'anthropic'" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_rate_limit_closes_the_provider_to_all_its_attempts(tmp_path):
     limited = []
 
@@ -103,7 +105,6 @@ def test_a_rate_limit_closes_the_provider_to_all_its_attempts(tmp_path):
     assert len(during) <= 2  # Each of the others may have had one call on its way.
 
 
-@pytest.mark.sandbox
 def test_one_providers_outage_does_not_hold_up_another_even_with_one_place(tmp_path):
     with ChatServer(lambda seen: Fault.http(503, retry_after=900)) as down, ChatServer([TALK]) as up:
         arguments = scene_run(*define(tmp_path, down=down, up=up), "--max-turns", 1, "--jobs", 1, tasks=THREE)
@@ -131,7 +132,6 @@ def test_a_nearly_full_disk_pauses(tmp_path):
     assert (done.rows[0]["status"], server.requests) == ("interrupted", [])
 
 
-@pytest.mark.sandbox
 def test_progress_shows_in_plain_lines_in_status_and_in_the_log(tmp_path):
     release = Event()
     with ChatServer(lambda seen: TALK if seen.turn == 1 or release.wait(240) else None) as server:

@@ -56,7 +56,6 @@ def test_a_first_reply_that_breaks_off_is_not_erased_by_the_next_run(tmp_path):
     assert (len(server.requests), record.maybe_billed_usd, record.begun) == (2, 2, False)
 
 
-@pytest.mark.sandbox
 def test_a_call_under_way_at_a_kill_is_counted_and_put_on_record(tmp_path):
     with ChatServer([TALK, Fault.hang(), TALK, TALK]) as server:
         arguments = [*define(tmp_path, priced=server), "--budget", 3.5]
@@ -108,6 +107,7 @@ def test_a_cut_ledger_is_made_up_from_the_record(server, run):
     assert (run(sample=3, budget_usd=2).spent_usd, len(server.orders)) == (2, 2)
 
 
+@pytest.mark.slow
 def test_a_write_error_stops_paid_calls_and_a_rerun_pays_nothing_until_it_is_mended(server, tmp_path):
     (tmp_path / "paragone.toml").write_text(PRICED)
     arguments = ["run", "vocal", "--model", MODEL, "--base-url", server.url, "--sample", "6", "--jobs", "1"]

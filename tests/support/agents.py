@@ -2,14 +2,13 @@
 
 import json
 import os
-import subprocess
 import time
 from contextlib import contextmanager, suppress
 
 import psutil
 
 from harness.store import RunStore
-from tests.support.cli import PARAGONE, paragone
+from tests.support.cli import Forked, paragone
 from tests.support.model_servers import Turn, call
 
 QUICK_RETRIES = "[providers.openai-chat]\nfirst_wait = 0.01\nlongest_wait = 0.05\n"
@@ -46,22 +45,12 @@ def run_scenes(folder, *arguments, expect=1, env=None, **chosen):
 @contextmanager
 def started(arguments, cwd, env=None):
     """Its output goes to out.txt and err.txt. It is killed at the end, and nothing that it started may live on."""
-    with (cwd / "out.txt").open("w") as out, (cwd / "err.txt").open("w") as err:
-        process = subprocess.Popen(
-            [*PARAGONE, *map(str, arguments)],
-            cwd=cwd,
-            env=os.environ | (env or {}),
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
+    process = Forked(arguments, cwd, os.environ | (env or {}), [cwd / "out.txt", cwd / "err.txt"])
     try:
         yield process
     finally:
         offspring = descendants(process)
         process.kill()
-        process.wait()
     until(lambda: not any(map(is_alive, offspring)))
 
 

@@ -43,24 +43,49 @@ def paragone(*arguments, cwd, env=None, expect=0, timeout=600, fresh=False):
     return done
 
 
+class Forked:
+    """The program in a process and a session of its own, with the part of Popen's interface that tests use."""
+
+    def __init__(self, arguments, cwd, environment, outputs):
+        self._arguments = [*map(str, arguments)]
+        for path in outputs:
+            path.write_text("")
+        self._process = _FORKS.Process(target=_main, args=(self._arguments, cwd, environment, outputs))
+        self._process.start()
+        self.pid = self._process.pid
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired(self._arguments, timeout)
+        return self.poll()
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+
+
 def _run_forked(command, cwd, environment, timeout):
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, "stdout"), Path(folder, "stderr")]
-        process = _FORKS.Process(target=_main, args=(command[len(PARAGONE) :], cwd, environment, outputs))
-        process.start()
+        process = Forked(command[len(PARAGONE) :], cwd, environment, outputs)
         try:
-            process.join(timeout)
-            if process.is_alive():
-                raise subprocess.TimeoutExpired(command, timeout)
+            status = process.wait(timeout)
         finally:
             process.kill()
-            process.join()
-        return subprocess.CompletedProcess(command, process.exitcode, *(path.read_text() for path in outputs))
+        return subprocess.CompletedProcess(command, status, *(path.read_text() for path in outputs))
 
 
 def _main(arguments, cwd, environment, outputs):
     from paragone.cli import main
 
+    os.setsid()
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update({name: str(value) for name, value in environment.items()})

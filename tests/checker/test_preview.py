@@ -120,14 +120,17 @@ def test_the_mouse_can_be_held_and_moved_with_and_without_pointer_lock(sandbox, 
     write_scene(workspace / "output", cube(script + LOOP))
     held = "--hold MouseLeft --move {},0:1 --release MouseLeft"
     steps = f"--click 600,400 {held.format(-150)} --key e {held.format(3000)} --click 900,600 --eval log"
-    assert values(sandbox.run(f"preview --quick {steps}", 800).stdout) == [{"free": -150, "locked": 3000, "shots": 2}]
+    assert values(sandbox.run(f"preview --quick --pictures none {steps}", 800).stdout) == [
+        {"free": -150, "locked": 3000, "shots": 2}
+    ]
+    assert sandbox.run("ls /tmp/preview", 800).stdout == "console.log\n"
 
 
 def test_it_ends_within_the_commands_limit_with_what_it_has(sandbox, workspace):
-    write_scene(workspace / "output", cube("console.log('Begun'); onkeydown = () => { for (;;); };" + LOOP))
-    result = sandbox.run("preview --quick --wait 1 --key w", 28)
+    write_scene(workspace / "output", cube("onkeydown = () => { for (;;); };"))
+    result = sandbox.run("preview --wait 1 --key w", 20)
     assert (result.outcome, result.exit_code) == ("exited", 3)
-    assert "time limit is near" in result.stdout and "Give fewer steps" in result.stdout
+    assert re.search(r"No verdict.*\nPlaying(.*\n)+Stopped here.*\nGive fewer steps", result.stdout)
 
 
 def test_playwright_works_as_it_is_usually_called_on_what_serve_serves(sandbox, workspace):

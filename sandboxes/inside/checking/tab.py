@@ -43,6 +43,7 @@ class Tab:
     """Times are on `clock`, but for `stop_at`, which is on the machine's. Past that, or `allowed`, a wait raises."""
 
     probe = _PROBE
+    first_frame_news = "First frame after {:.1f} s."
 
     def __init__(self, browser: Browser, findings: Findings, say: Callable[[str], object], stop_at: float) -> None:
         self.clock = FairClock(browser.process_group)
@@ -222,7 +223,7 @@ class Tab:
                 self.last_frame_at = self.clock.now if name in self.canvases else self.clock.read()
                 self.canvases.drew(name, int(pixels), self.last_frame_at)
                 if is_first and self._scene:
-                    self.say(f"First frame after {self.last_frame_at - self.opened_at:.1f} s.")
+                    self.say(self.first_frame_news.format(self.last_frame_at - self.opened_at))
             case "scene":
                 self._scene = place
             case "fault":

@@ -62,6 +62,7 @@ class Player(Tab):
     """`seconds` is the scene's own time since it loaded. `notes` say where a picture may differ from a voter's."""
 
     probe = _script(skips_draws=True)
+    first_frame_news = "First frame asked for after {:.1f} s. Only those that a picture needs are drawn."
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)

@@ -48,7 +48,7 @@ def _drive(controls: Controls) -> str:
     _keys(controls, "a left", 1)
     _keys(controls, "d right", 1, keeps_last=True)
     controls.release(forward)
-    return "Pressed Space, then held W and Up, with A and Left, then with D and Right"
+    return "Held Space for 0.5 s, then W and Up for 5.5 s, steering left and then right at the end"
 
 
 def _look_around(controls: Controls) -> str:
@@ -67,7 +67,7 @@ def _use_buttons(controls: Controls) -> str:
         clicked += 1
     if not clicked:
         _keys(controls, "s down", 2)
-    return f"Clicked {clicked} of the page's buttons" if clicked else "Held S and Down"
+    return f"Clicked {clicked} of the page's buttons" if clicked else "Held S and Down for 2 s"
 
 
 # Each part ends with a picture, at this second.

@@ -37,6 +37,7 @@ _MOST_CONSOLE_CHARACTERS = 8000
 _MOST_LINKS_NAMED = 5
 _CLOSING = 8  # Seconds of the command's limit that are kept to end in.
 _QUICK_SCALE = 0.5
+_VERDICT_SHARE = 0.6  # Of the time, when there are steps. They cost less, and are what was asked for.
 
 
 def _print_verdict(report: Report) -> None:
@@ -74,7 +75,7 @@ def _play(player: Player, arguments: argparse.Namespace, rules: Rules, verdict: 
     try:
         if not arguments.playthrough:
             steps = arguments.steps or [FIRST_LOOK]
-            Steps(player, verdict.reasons).take(steps, rules)
+            Steps(player, verdict, arguments.pictures).take(steps, rules)
             return
         report = Playthrough(player, rules, OUT).play(spare_time(player))
         for frame in report.frames:
@@ -88,16 +89,20 @@ def _play(player: Player, arguments: argparse.Namespace, rules: Rules, verdict: 
             print(f"Note: {note}")
 
 
-def _advice(*, has_verdict: bool, is_quick: bool) -> str:
-    if is_quick:
-        return "Give fewer steps, since each picture costs a drawn frame."
-    if has_verdict:
-        return "Add --quick, which skips the verdict and draws a quarter of the pixels, or give fewer steps."
-    return (
-        "There is no verdict yet. The final check has no command limit, and does not count time spent waiting for a "
-        "core. Stop other work in the sandbox, or add --quick for a look without a verdict. For a verdict, run "
-        f"`{DEADLINE_VARIABLE}=inf preview > /tmp/verdict.txt 2>&1 &` and read that file later."
-    )
+def _rule(scene: Scene, rules: Rules, stop_at: float, loads: list[Findings]) -> Report | None:
+    try:
+        with Tab.opened(scene, rules, print, stop_at=stop_at) as tab:
+            loads.append(tab.findings)
+            verdict = Judge(tab, rules, OUT).rule()
+    except OutOfTime:
+        print(
+            "No verdict, as it would not fit in the command's time limit. That is no fault of the scene: the final "
+            "check has no such limit, and does not count time spent waiting for a core. Add --quick to do without one. "
+            f"To get one, run `{DEADLINE_VARIABLE}=inf preview > /tmp/verdict.txt 2>&1 &` and read that file later."
+        )
+        return None
+    _print_verdict(verdict)
+    return verdict
 
 
 def main() -> int:
@@ -114,22 +119,22 @@ def main() -> int:
         return 1
     scene, verdict, status = Scene(folder, _VENDOR), None, 0
     loads: list[Findings] = []
-    try:
-        if not arguments.quick:
-            with Tab.opened(scene, rules, print, stop_at=stop_at) as tab:
-                loads.append(tab.findings)
-                verdict = Judge(tab, rules, OUT).rule()
-            _print_verdict(verdict)
-        if arguments.quick or arguments.steps or arguments.playthrough:
-            print("Playing on the scene's own time, as on a voter's GPU.")
+    plays = arguments.quick or arguments.steps or arguments.playthrough
+    if not arguments.quick:
+        now = time.monotonic()
+        verdict = _rule(scene, rules, now + (stop_at - now) * (_VERDICT_SHARE if plays else 1), loads)
+        status = 0 if verdict else 3
+    if plays:
+        print("Playing on the scene's own time, as on a voter's GPU.")
+        try:
             scale = _QUICK_SCALE if arguments.quick else 1
             with Player.opened(scene, rules, print, scale=scale, stop_at=stop_at) as player:
                 loads.append(player.findings)
                 _play(player, arguments, rules, verdict or Report())
-    except OutOfTime:
-        print("Stopped here, as the command's time limit is near. That is no fault of the scene.")
-        print(_advice(has_verdict=bool(verdict), is_quick=arguments.quick))
-        status = 3
+        except OutOfTime:
+            print("Stopped here, as the command's time limit is near. That is no fault of the scene.")
+            print(f"Give fewer steps, or add {'' if arguments.quick else '--quick, or '}--pictures last or none.")
+            status = 3
     _print_console(loads)
     return 1 if any(findings.reasons for findings in loads) else status
 

@@ -150,6 +150,8 @@ def parse(words: list[str], rules: Rules) -> argparse.Namespace:
     for flag, shape, step, meaning in _STEPS:
         parser.add_argument(flag, metavar=shape, type=step, dest="steps", action="append", default=[], help=meaning)
     parser.add_argument("--quick", action="store_true", help="no verdict, and pictures of half the width and height")
+    meaning = "which steps get a picture. Each costs a drawn frame (default: %(default)s)"
+    parser.add_argument("--pictures", choices=("all", "last", "none"), default="all", help=meaning)
     parser.add_argument("--playthrough", action="store_true", help="in place of steps, the 30 s that reviewers see")
     timeout, meaning = partial(_seconds, longest=3600), "seconds to load and show a picture (default: %(default)g)"
     parser.add_argument("--timeout", metavar="S", type=timeout, default=rules.timeout, help=meaning)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from ..checking.pictures import look
-from ..checking.report import Code, Reason, Rules
+from ..checking.report import Code, Reason, Report, Rules
 from ..checking.tab import HUNG, Crashed, Hung
 from ..playing.controls import Controls
 from ..playing.player import Player
@@ -22,11 +22,11 @@ def spare_time(player: Player) -> float:
 
 
 class Steps:
-    def __init__(self, player: Player, known: Sequence[Reason]) -> None:
-        """`known` are the faults that the verdict has named already."""
+    def __init__(self, player: Player, verdict: Report, pictures: str) -> None:
         self.player = player
-        self._known = list(known)
-        self._cost = 0.0
+        self._pictures = pictures
+        self._known = list(verdict.reasons)
+        self._cost = 1 / verdict.frames_per_second if verdict.frames_per_second else 0
 
     def take(self, steps: Sequence[Step], rules: Rules) -> None:
         player, controls = self.player, Controls(self.player)
@@ -38,7 +38,7 @@ class Steps:
                 title = f"Step {number}, {step.name}"
                 value = step.act(controls)
                 if step.seconds:
-                    self._picture(number, title, later=sum(bool(other.seconds) for other in steps[number:]))
+                    self._picture(number, title, steps[number:])
                 else:
                     print(title if value is None else f"{title}: {value}")
                 self._print_news()
@@ -48,11 +48,14 @@ class Steps:
             self._print_news()
             print("The page is dead, so the remaining steps were not taken.")
 
-    def _picture(self, number: int, title: str, later: int) -> None:
-        player = self.player
+    def _picture(self, number: int, title: str, later: Sequence[Step]) -> None:
+        player, more = self.player, sum(bool(step.seconds) for step in later)
         when = f"at {player.seconds:.1f} s"
-        if later and 1.5 * self._cost * (later + 1) > player.stop_at - time.monotonic():
-            print(f"{title}: no picture {when}, to leave time for the last one")
+        if self._pictures == "none" or (more and self._pictures == "last"):
+            print(f"{title}: done {when}")
+            return
+        if later and 1.5 * self._cost * (more + 1) > player.stop_at - time.monotonic():
+            print(f"{title}: no picture {when}, to leave time for the later steps")
             return
         picture, path = player.picture(), OUT / f"step-{number}.png"
         path.write_bytes(picture.png)

@@ -69,6 +69,15 @@ def test_refusals_and_unusable_answers_are_never_ties_and_are_kept(runs, serve):
     assert server.judge().comparison == found and len(server.requests) == 14
 
 
+def test_a_request_that_moderation_rejects_is_a_refusal(runs, serve):
+    store_scenes(runs, TWO, TASKS[:6])
+    block = Fault.http(400, {"error": {"code": "content_filter", "message": "The prompt was filtered."}})
+    server = serve(script(fair), faults=lambda seen: None if TASKS[5] in seen.brief else block)
+    judged = server.judge(jobs=1)
+    assert [one.result for one in judged.comparison.tasks] == ["refused"] * 5 + ["win"]
+    assert (judged.pairs_left, judged.faults) == (0, ())
+
+
 def test_failed_and_rejected_entries_lose_with_no_call(runs):
     store_scenes(runs, TWO, TASKS[:2])
     store_scene(runs, "new", "broken", None), store_scene(runs, "old", "broken", 10)

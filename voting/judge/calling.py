@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from harness.errors import BadReply, Paused, Refused, RequestRejected, Transient
+from harness.errors import BadReply, Blocked, Paused, Refused, RequestRejected, Transient
 from harness.models.protocol import Model, Reply, Request, Stop
 from harness.models.sizes import audio_tokens, most_input_tokens
 from harness.retry import ProviderSettings, Retrier
@@ -88,7 +88,7 @@ class ModelJudge:
         try:
             retrier = Retrier(supervisor, self.provider, count_broken_reply)
             reply = retrier.call(lambda cancel: self.model.complete(request, cancel))
-        except Refused as refusal:
+        except (Refused, Blocked) as refusal:
             reply = Reply(str(refusal), stop=Stop.REFUSAL)
         except Exception as error:
             # An error that we do not know may have come after the call was billed.

@@ -25,6 +25,7 @@ def admitted(api, fields):
 
 
 LINKED = {"type": "image", "source": {"type": "url", "url": URL}}
+FETCHED = {"properties": {"a": {"anyOf": [{"$ref": URL}]}}}
 REFUSED = {
     "chat": [
         {"web_search_options": {}},
@@ -40,6 +41,8 @@ REFUSED = {
         saying({"type": "file", "file": {"file_id": "file-1"}}),
         saying({"type": "file", "file": {"file_data": URL}}),
         {"messages": [{"role": "assistant", "thinking_blocks": [LINKED]}]},
+        {"tools": [{"type": "function", "function": {"name": "f", "parameters": FETCHED}}]},
+        {"response_format": {"type": "json_schema", "json_schema": {"name": "f", "schema": FETCHED}}},
         {"messages": "Hello."},
         {"messages": []},
     ],
@@ -52,6 +55,7 @@ REFUSED = {
         {"previous_response_id": "resp_1"},
         {"prompt": {"id": "pmpt_1"}},
         {"background": True},
+        {"text": {"format": {"type": "json_schema", "schema": FETCHED}}},
         saying({"type": "input_file", "file_url": URL}, "input"),
         {"input": [{"type": "function_call_output", "output": [{"type": "input_image", "image_url": URL}]}]},
     ],
@@ -59,6 +63,7 @@ REFUSED = {
         *({"tools": [{"type": f"{kind}_20250305", "name": kind}]} for kind in ("web_fetch", "code_execution")),
         {"mcp_servers": [{"type": "url", "url": URL}]},
         {"container": "c"},
+        {"tools": [{"name": "f", "input_schema": FETCHED}]},
         {"fallbacks": [{"model": "another"}]},
         saying(LINKED),
         saying({"type": "tool_result", "tool_use_id": "t", "content": [LINKED]}),
@@ -83,7 +88,8 @@ def test_a_body_that_is_no_request_is_refused(content):
 
 
 def test_an_address_in_text_or_in_a_tools_schema_is_only_text():
-    tool = {"name": "web_search", "input_schema": {"properties": {"url": {"default": URL}, "cache_control": {}}}}
+    properties = {"url": {"default": URL}, "cache_control": {}, "$ref": {"$ref": "#/$defs/a"}}
+    tool = {"name": "web_search", "input_schema": {"$schema": URL, "properties": properties}}
     fields = {"tools": [tool], **saying({"type": "text", "text": URL})}
     assert admitted("messages", fields).fields == fields
 
@@ -114,9 +120,13 @@ def test_a_folders_hash_follows_its_files_and_its_keys_stay_out(tmp_path):
     assert program.identity() == first
     (program.folder / "main.py").write_text("")
     assert program.identity() != first
-    (program.folder / ".env").write_text("")
-    with pytest.raises(InputError, match="may hold keys"):
-        program.identity()
+    (program.folder / ".env.example").write_text("")
+    assert program.identity()
+    for name in ".env", ".env.local", ".envrc":
+        (program.folder / name).write_text("")
+        with pytest.raises(InputError, match="may hold keys"):
+            program.identity()
+        (program.folder / name).unlink()
 
 
 def test_an_entrant_is_a_model_with_an_agent():

@@ -145,8 +145,9 @@ class ExternalAgent:
                 with suppress(OSError, LeaseLost):
                     code = result.exit_code if result else None
                     journal.log(AgentExit(self._how(result), code, without_secrets(output.tail[-_SHOWN_OUTPUT:])))
-        asked_in_vain = bridge.refusals and not bridge.replies  # Its clock may have run out while it tried again.
-        if stopped and not (stopped[0] is Status.TIME_LIMIT and asked_in_vain):
+        # An agent may use up its clock without reaching the model: at a login prompt, or asking in vain.
+        never_answered = not bridge.replies and (bridge.refusals or not (is_restart or bridge.is_waiting))
+        if stopped and not (stopped[0] is Status.TIME_LIMIT and never_answered):
             return stopped
         return self._ending(journal, bridge, result, output.tail if output else "")
 

@@ -26,7 +26,7 @@ class OutOfTurns(Exception):
 
 @dataclass
 class Bridge:
-    """One start of an agent's command. `refusals` are those since the last reply."""
+    """One start of an agent's command. `refusals` are those since the last reply. `is_waiting` is for the model."""
 
     client: Client
     caller: Caller
@@ -34,6 +34,7 @@ class Bridge:
 
     def __post_init__(self) -> None:
         self.replies = 0
+        self.is_waiting = False
         self.refusals: list[RequestRefused] = []
         self._unclaimed: tuple[Admitted, HttpAnswer] | None = None
 
@@ -66,7 +67,9 @@ class Bridge:
             raise OutOfTurns
         self.caller.supervisor.report("waiting for a reply")
         request = Request("", self.history.add(admitted), (), journal.hold.record.task, turn, forwarded=admitted.fields)
+        self.is_waiting = True
         reply = self._reply(request)
+        self.is_waiting = False
         self.history.add_reply(reply)
         self.replies, self.refusals = self.replies + 1, []
         if reply.stop is Stop.REFUSAL:
@@ -97,7 +100,7 @@ class Bridge:
         )
 
     def _refuse(self, by: str, detail: str, code: str) -> HttpAnswer:
-        journal = self.caller.journal
+        journal, self.is_waiting = self.caller.journal, False
         self.refusals.append(RequestRefused(journal.conversation.turns + 1, by, without_secrets(detail)))
         journal.log(self.refusals[-1])
         return error_answer(self.refusals[-1].detail, code)

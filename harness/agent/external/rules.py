@@ -8,6 +8,7 @@ from harness.agent.external.shapes import (
     NotAllowed,
     Shape,
     anything,
+    json_schema,
     list_of,
     matching,
     record,
@@ -77,13 +78,13 @@ _CHAT_MESSAGE = record(
     dropped=f"annotations parsed metadata {_MARKS}",
     **_SIGNATURES,
 )
-_CHAT_TOOL = record("type", function=record("name description strict", parameters=anything), dropped=_MARKS)
+_CHAT_TOOL = record("type", function=record("name description strict", parameters=json_schema), dropped=_MARKS)
 _CHAT = record(
     "parallel_tool_calls",
     messages=list_of(_chat_message),
     tools=list_of(tagged({"function": _CHAT_TOOL})),
     tool_choice=text_or(tagged({"function": record("type", function=record("name"))})),
-    response_format=record("type", json_schema=record("name description strict", schema=anything)),
+    response_format=record("type", json_schema=record("name description strict", schema=json_schema)),
     stop=text_or(list_of(scalar)),
 )
 
@@ -102,7 +103,7 @@ _RESPONSES_PARTS = text_or(
     )
 )
 _OWN_TOOLS: dict[str, Shape] = {
-    "function": record("type name description strict defer_loading", parameters=anything, output_schema=anything),
+    "function": record("type name description strict defer_loading", parameters=json_schema, output_schema=json_schema),
     "custom": record("type name description defer_loading", format=record("type syntax definition")),
 }
 _ON_THE_CLIENT = matching("client", "a tool that the provider runs")
@@ -110,7 +111,7 @@ _ON_THE_CLIENT = matching("client", "a tool that the provider runs")
 
 def _client_tool_search(value: Any, path: str) -> Any:
     _ON_THE_CLIENT(value.get("execution"), path)  # Left out, it means the server.
-    return record("type execution description", parameters=anything)(value, path)
+    return record("type execution description", parameters=json_schema)(value, path)
 
 
 _RESPONSES_TOOLS = list_of(
@@ -146,7 +147,7 @@ _RESPONSES = record(
     input=list_of(_RESPONSES_ITEM),
     tools=_RESPONSES_TOOLS,
     tool_choice=text_or(tagged({"function|custom|apply_patch": record("type name")})),
-    text=record(format=record("type name description strict", schema=anything), dropped="verbosity"),
+    text=record(format=record("type name description strict", schema=json_schema), dropped="verbosity"),
     include=list_of(matching(r"reasoning\.encrypted_content", "the output of a tool that the provider runs")),
 )
 
@@ -171,7 +172,7 @@ _MESSAGES_TOOL = tagged(
     {
         "custom": record(
             "type name description strict eager_input_streaming",
-            input_schema=anything,
+            input_schema=json_schema,
             input_examples=anything,
             dropped=_MARKS,
         ),
@@ -185,7 +186,7 @@ _MESSAGES = record(
     tools=list_of(_MESSAGES_TOOL),
     tool_choice=record("type name disable_parallel_tool_use"),
     stop_sequences=list_of(scalar),
-    output_config=record(format=record("type", schema=anything), dropped="effort task_budget"),
+    output_config=record(format=record("type", schema=json_schema), dropped="effort task_budget"),
 )
 
 # The run decides these. An agent's values are dropped, whether or not the run sets its own.

@@ -19,7 +19,18 @@ def refusal(path: str, what: str) -> NotAllowed:
 
 
 def anything(value: Any, path: str) -> Any:
-    """For data that no provider acts on, such as a tool's schema or arguments."""
+    """For data that no provider acts on, such as a tool's arguments."""
+    return value
+
+
+def json_schema(value: Any, path: str) -> Any:
+    """Any schema that is whole. A server that constrains its output may fetch a reference to another."""
+    if isinstance(value, dict):
+        target = value.get("$ref")
+        if isinstance(target, str) and not target.startswith("#"):
+            raise refusal(path, "a $ref that leads out of the schema")
+    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        json_schema(child, path)
     return value
 
 

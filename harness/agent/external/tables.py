@@ -24,6 +24,7 @@ FOLDER = "/agent"
 _PRESETS = Path(__file__).with_name("agents.toml")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}")
 _NOT_HASHED = {".git", "__pycache__"}
+_KEY_FILE = re.compile(r"\.env(rc|\.(?!example$|sample$|template$).+)?")
 _PINNED = {
     "pip": (re.compile(r"\w[\w.-]*(\[[\w,-]+\])?==\d[\w.+!]*"), "stirrup==0.2.1"),
     "npm": (re.compile(r"(@[\w.-]+/)?\w[\w.-]*@\d+\.\d+\.\d+[\w.+-]*"), "@openai/codex@0.177.3"),
@@ -134,7 +135,7 @@ def _folder_hash(folder: Path) -> str:
     for item in walk(folder, {".git"}):
         if item.is_folder or _NOT_HASHED.intersection(item.path.parts):
             continue
-        if item.path.name == ".env":
+        if _KEY_FILE.fullmatch(item.path.name):
             raise InputError(f"{folder / item.path} may hold keys, and the model could read it. Move it elsewhere.")
         digest.update(os.fsencode(item.path) + b"\0")
         if item.is_file:

@@ -66,6 +66,9 @@ def publish(
 
 
 @documented_errors()
-def verify(site: PathLike) -> list[str]:
-    """Fit a published site's boards again, and list each number, entry and file that differs."""
-    return list(differences(as_path(site)))
+def verify(site: PathLike, *, scene_out: PathLike | None = None, log: Log = no_log) -> list[str]:
+    """Fit a published site's boards again, and list each number, entry and file that differs.
+
+    Live scenes are read from `scene_out`, or else SITE-scenes. `log` hears if they are not there to check.
+    """
+    return list(differences(as_path(site), optional_path(scene_out), log))

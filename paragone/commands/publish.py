@@ -50,7 +50,7 @@ def publish(
     if verify:
         if votes or out or serve:
             raise InputError("--verify reads the site alone. Leave out the vote files, --out and --serve.")
-        raise typer.Exit(_verify(verify))
+        raise typer.Exit(_verify(verify, scene_out))
     if not votes or not out:
         raise InputError("Name the vote files and the site's folder, as in: paragone publish votes.csv --out site")
     if serve and dry_run:
@@ -101,10 +101,10 @@ def _print(published: "Published", scene_url: str | None) -> None:
         print_line(f"  {line}")
 
 
-def _verify(site: Path) -> int:
+def _verify(site: Path, scene_out: Path | None) -> int:
     from paragone.api.publishing import verify
 
-    found = verify(site)
+    found = verify(site, scene_out=scene_out, log=note)
     for line in found:
         print_line(line)
     if found:

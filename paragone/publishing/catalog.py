@@ -19,9 +19,10 @@ CATALOG = "data/site.json"
 VOTES = "data/votes.csv"
 ATTEMPTS = "data/votes.attempts.json"
 BOARDS = "data/boards.json"
+SCENE_FILES = "data/scenes.json"
 
 _MAX_MIB = 512
-_PATH_OR_URL = re.compile(r"(^|[/:=@ ])(/|~/|\.\./|[A-Za-z]:\\)")
+_PATH_OR_URL = re.compile(r"(^|[/:=@ ])(/|~/|\.\.?/|[A-Za-z]:\\)")
 
 
 class _Public(BaseModel):

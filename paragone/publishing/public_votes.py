@@ -10,8 +10,7 @@ from paragone.publishing.catalog import public_name
 from paragone_base.text import spreadsheet_cell
 from rating.duplicates import find_duplicates
 from rating.reading.layouts import JUDGE
-from rating.reading.sources import VoteSources
-from rating.reading.votes import read_votes
+from rating.reading.votes import Votes
 from task_specs.benchmarks import DEFAULT_BENCHMARK
 
 # Columns that are published as they are. A column that is named nowhere here stays private.
@@ -23,9 +22,8 @@ _UNSCORED = "no_preference"
 Columns = dict[str, list[str]]
 
 
-def public_votes(sources: VoteSources, benchmark: str | None, tasks: Collection[str]) -> Columns:
-    """Read the votes, without repeats, times or ids. A task that is not in `tasks` may be a prompt's text."""
-    votes = read_votes(sources)
+def public_votes(votes: Votes, benchmark: str | None, tasks: Collection[str]) -> Columns:
+    """The votes, without repeats, times or ids. A task that is not in `tasks` may be a prompt's text."""
     asked = votes["benchmark"].where(lambda name: benchmark is None or name in ("", benchmark))
     rows = np.flatnonzero(asked & ~find_duplicates(votes))
 

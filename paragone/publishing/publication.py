@@ -11,13 +11,14 @@ from tempfile import TemporaryDirectory
 from harness.store import Damage, RunStore
 from paragone.publishing import scenes
 from paragone.publishing.blindness import require_closed
-from paragone.publishing.catalog import ATTEMPTS, BOARDS, CATALOG, VOTES, Catalog, public_name
+from paragone.publishing.catalog import ATTEMPTS, BOARDS, CATALOG, SCENE_FILES, VOTES, Catalog, public_name
 from paragone.publishing.collecting import Collection
-from paragone.publishing.folder import Changes, File, Folder
+from paragone.publishing.folder import MANIFEST, Changes, File, Folder
 from paragone.publishing.media import MEDIA
 from paragone.publishing.pages import render
 from paragone.publishing.public_votes import as_csv, public_votes
 from paragone.publishing.results import Site, fit
+from paragone.publishing.scope import covered
 from paragone.publishing.wording import sample_note, size_text
 from paragone_base import InputError
 from paragone_base.files import json_bytes
@@ -26,6 +27,7 @@ from rating import Attempts, Leaderboards, RatingSettings
 from rating.notices import counted, listing
 from rating.reading.names import spelled_as
 from rating.reading.sources import VoteSources
+from rating.reading.votes import read_votes
 from rating.settings import Options
 from sandboxes.inside.scene_server import Scene
 from task_specs import BENCHMARKS
@@ -76,20 +78,29 @@ class Publication:
         self._store, self._choices = RunStore(runs), choices
         self._folder, self._scene_folder = _folders(self._store, out, scene_out, choices)
         self._outcomes = RunOutcomes(runs, options.benchmark)
-        private = fit(votes, options, settings, self._outcomes.attempts)
+        table = read_votes(votes)
+        about = covered(self._outcomes.attempts, table)
+        private = fit(votes, options, settings, about)
         if not private.rows:
             raise InputError("There are no votes to publish. Export them once people have voted.")
         benchmarks = list(dict.fromkeys(board.benchmark for board in private.boards))
-        outcomes = [one for one in self._outcomes.attempts.outcomes if one.benchmark in benchmarks]
-        columns = public_votes(votes, options.benchmark, {one.task for one in outcomes})
+        outcomes = [one for one in about.outcomes if one.benchmark in benchmarks]
+        self._left_out = {one.model for one in self._outcomes.attempts.outcomes if one.benchmark in benchmarks}
+        self._left_out -= {one.model for one in outcomes}
+        columns = public_votes(table, options.benchmark, {one.task for one in outcomes})
         require_closed(runs, benchmarks, columns)
 
         voted_on = sorted({*columns["model_a"], *columns["model_b"]})
         name_of = cache(lambda model: spelled_as(public_name(model), voted_on))
         self._collection = collection = Collection()
         for name in benchmarks:
-            stored = [one for one in self._outcomes.stored if one.record.benchmark == name]
             own = [one for one in outcomes if one.benchmark == name]
+            keys = {(name, one.model, one.task) for one in own}
+            stored = [
+                one
+                for one in self._outcomes.stored
+                if (one.record.benchmark, one.record.model, one.record.task) in keys
+            ]
             collection.add_tasks(name, own, stored, choices.prompts, choices.seed, choices.briefs)
             collection.add_entries(stored, Rejections(runs), name_of)
         if (anchor := private.options.anchor) is not None:
@@ -113,13 +124,18 @@ class Publication:
                 f"Votes were cast on other files than {runs} holds, for {listing(self.site.strangers)}. "
                 "Export the votes again, or name the folder that they came from with --runs."
             )
+        if self.site.since_failed:
+            raise InputError(
+                "These votes still count entries that have since been rejected, discarded or failed: "
+                f"{listing(self.site.since_failed)}. Write them again, with paragone panel export or paragone judge."
+            )
         made = data | {BOARDS: json_bytes(self.site.leaderboards.as_json())} | dict(render(self.site))
         self._files = collection.files | {name: File.of(content) for name, content in made.items()}
         is_live = choices.scene_url and collection.scenes
         self._scene_files = scenes.scene_files(self._store, collection.scenes) if is_live else {}
 
     def sizes(self) -> Iterator[str]:
-        """How large it will be, and which tracks it holds."""
+        """How large it will be, and which tracks and models it leaves out."""
         for folder, files in (self._folder, self._files), (self._scene_folder, self._scene_files):
             if files:
                 size = size_text(sum(file.size for file in files.values()))
@@ -127,13 +143,17 @@ class Publication:
         for section in self.site.sections:
             if note := sample_note(section, self.site.catalog.seed):
                 yield f"{section.benchmark.title}: {note} Change that with --prompts and --seed."
+        if self._left_out:
+            yield f"Left out, as no vote names them: {listing(self._left_out)}."
 
     def write(self, progress: Progress = no_progress) -> Changes:
         """Scenes go first, so that no page names one that is missing. Those of an earlier publishing are removed."""
-        parts = []
+        parts, files = [], self._files
         if self._scene_files or self._scene_folder.is_ours:
             parts.append(self._scene_folder.update(self._scene_files, progress))
-        parts.append(self._folder.update(self._files, progress))
+        if self._scene_files:
+            files = files | {SCENE_FILES: File.of((self._scene_folder.root / MANIFEST).read_bytes())}
+        parts.append(self._folder.update(files, progress))
         return Changes(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def result(self, changes: Changes | None) -> Published:
@@ -174,7 +194,7 @@ def _folders(store: RunStore, out: Path, scene_out: Path | None, choices: Choice
     if scene_out and not choices.scene_url:
         raise InputError("--scene-out needs --scene-url, the address at which that folder will be served.")
     site = out.resolve()
-    scene_out = scene_out or (out if out.name not in ("", "..") else site).with_name(f"{site.name}-scenes")
+    scene_out = scene_out or scenes.folder_beside(out)
     if scene_out.resolve().is_relative_to(site) or site.is_relative_to(scene_out.resolve()):
         raise InputError("Scenes must not run on the site's own origin, so neither folder may be in the other.")
     folders = Folder(out, OWNED), Folder(scene_out, scenes.OWNED)

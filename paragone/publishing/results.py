@@ -125,12 +125,17 @@ class Section:
 
 @dataclass(frozen=True)
 class Site:
-    """All that the pages show. `strangers` names each entry whose counted votes were cast on other files."""
+    """All that the pages show.
+
+    `strangers` names each entry whose counted votes were cast on other files, and `since_failed` each one that
+    has counted votes but is no longer eligible.
+    """
 
     catalog: Catalog
     leaderboards: Leaderboards
     sections: list[Section]
     strangers: list[str]
+    since_failed: list[str]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -145,7 +150,7 @@ class Site:
             entry = entries.get((one.benchmark, one.model, one.task))
             entry = entry or Entry(benchmark=one.benchmark, model=one.model, task=one.task)
             results[one.benchmark][one.model, one.task] = Result(one.model, task, one, entry)
-        votes, sections, strangers = counting.table, [], set()
+        votes, sections, strangers, since_failed = counting.table, [], set(), set()
         for name, asked in counting.asked.items():
             for voter, own in by_voter(votes, asked).items():
                 rows = np.flatnonzero(own & counting.sifted.eligible)
@@ -160,6 +165,8 @@ class Site:
                             result.duels.setdefault(voter, {}).setdefault(rival, [0, 0, 0])[outcome] += 1
                             if voted and result.entry.hash not in (None, voted):
                                 strangers.add(f"{name}: {model} at {task_id}")
+                            elif voted and result.attempt.is_failure:
+                                since_failed.add(f"{name}: {model} at {task_id}")
             sections.append(
                 Section(
                     BENCHMARKS[name],
@@ -170,7 +177,7 @@ class Site:
                     leaderboards.options.anchor,
                 )
             )
-        return cls(catalog, leaderboards, sections, sorted(strangers))
+        return cls(catalog, leaderboards, sections, sorted(strangers), sorted(since_failed))
 
 
 def fit(

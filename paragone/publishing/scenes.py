@@ -48,6 +48,11 @@ def checked_url(url: str) -> str:
     return url.rstrip("/") + "/"
 
 
+def folder_beside(site: Path) -> Path:
+    """Where a site's scenes go by default."""
+    return (site if site.name not in ("", "..") else site.resolve()).with_name(f"{site.resolve().name}-scenes")
+
+
 def origin_of(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}"

@@ -2,30 +2,33 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from html import unescape
 from pathlib import Path
 from typing import Any
 
-from paragone.publishing.catalog import BOARDS, read_json
+from paragone.publishing import scenes
+from paragone.publishing.catalog import BOARDS, SCENE_FILES, read_json
 from paragone.publishing.folder import MANIFEST, Folder
 from paragone.publishing.pages import render
 from paragone.publishing.publication import OWNED
 from paragone.publishing.results import Site
-from paragone_base import VERSION
+from paragone_base import VERSION, InputError
 from paragone_base.files import hash_file
 
 # The last digits of a fit depend on the machine's linear algebra.
 _TOLERANCE = 1e-3
 
 
-def differences(folder: Path) -> Iterator[str]:
-    """Name each number, entry and file that is not what the site's data gives."""
+def differences(folder: Path, scene_folder: Path | None, log: Callable[[str], None]) -> Iterator[str]:
+    """Name each number, entry and file that is not what the site's data gives. `log` hears what is not checked."""
     site = Site.read(folder)
     yield from _in_json("", read_json(folder / BOARDS), site.leaderboards.as_json())
     for name in site.strangers:
         yield f"{name}: the entry's hash is not the one that was voted on"
+    for name in site.since_failed:
+        yield f"{name}: the entry is not eligible, yet votes on it count"
     present = {name for name in Folder(folder, OWNED).names() if _is_plain_file(folder / name)}
     pages = dict(render(site))
     changed = [name for name, made in pages.items() if name in present and (folder / name).read_bytes() != made]
@@ -35,6 +38,27 @@ def differences(folder: Path) -> Iterator[str]:
         for name in changed:
             yield f"{name}: {_in_page((folder / name).read_bytes(), pages[name])}"
     yield from _in_files(folder, site, present, set(pages))
+    if scene_folder and not scene_folder.is_dir():
+        raise InputError(f"There is no folder {scene_folder}. Name the one that holds the site's scenes.")
+    if site.catalog.scene_url and any(entry.scene for entry in site.catalog.entries):
+        if (scene_folder := scene_folder or scenes.folder_beside(folder)).is_dir():
+            yield from _in_scenes(scene_folder, site, read_json(folder / SCENE_FILES) if SCENE_FILES in present else {})
+        else:
+            log(f"The live scenes are not checked, as there is no {scene_folder}. Name their folder with --scene-out.")
+
+
+def _in_scenes(folder: Path, site: Site, listed: dict[str, Any]) -> Iterator[str]:
+    """The list is the site's own: the scene host could change the one that lies beside the scenes."""
+    owners = {entry.scene: f"{entry.benchmark}: {entry.model} at {entry.task}: " for entry in site.catalog.entries}
+    present = {name for name in Folder(folder, scenes.OWNED).names() if _is_plain_file(folder / name)}
+    for name in sorted({*listed, *present}):
+        what = f"{owners.get(name.removeprefix(f'{scenes.SCENES}/').partition('/')[0], '')}{folder.name}/{name}"
+        if name not in present:
+            yield f"{what} is missing"
+        elif not isinstance(known := listed.get(name), dict):
+            yield f"{what} is not in {SCENE_FILES}"
+        elif hash_file(folder / name) != known.get("sha256"):
+            yield f"{what} has changed since it was published"
 
 
 def _in_json(place: str, published: Any, fitted: Any) -> Iterator[str]:

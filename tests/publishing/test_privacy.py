@@ -2,9 +2,11 @@ import pytest
 
 import paragone
 from paragone import InputError
+from paragone.publishing.catalog import public_name
 from paragone_base.settings import Settings
 from task_specs import load_suite
 from tests.support.attempts import edit_record
+from tests.support.judging import TASKS, OwnJudge, store_scene, store_scenes
 from tests.support.panel import add_entry, new_voter, open_panel
 
 LIVE = {"scene_url": "https://scenes.example"}
@@ -68,7 +70,9 @@ def test_an_open_panel_bars_its_benchmark_and_a_rejected_entry_is_taken_down(pro
         panel.review.reject(entry, "A signature by Kim")
         panel.sessions.set_closed("3d", True)
         panel.export(export := project.root / "export.csv")
-    project.publish(export, **LIVE)
+    project.votes = [vote for vote in project.votes if vote["task"] == "task-0"]  # So that every model has a vote.
+    votes = [export, project.vote_file()]
+    project.publish(votes, **LIVE)
     public = project.everything()
     assert not any(secret.encode() in public for secret in ("scene-0-1", "Kim", voter.id))
     assert len(list(project.site.glob("media/task-1-*"))) == 2
@@ -76,7 +80,7 @@ def test_an_open_panel_bars_its_benchmark_and_a_rejected_entry_is_taken_down(pro
     assert paragone.verify(project.site) == []
 
     edit_record(project.store.folder("3d", "alpha", "task-1"), eligible=False)
-    project.publish(export)
+    project.publish(votes)
     assert len(list(project.site.glob("media/task-1-*"))) == 2
 
 
@@ -96,3 +100,32 @@ def test_a_panels_votes_need_the_panel(project):
     project.votes[0]["session"] = "one"
     with pytest.raises(InputError, match="has no panel"):
         project.publish()
+
+
+def test_models_and_tasks_that_the_votes_are_not_about_stay_private(project):
+    store_scenes(project.runs, {"new": 40, "old": 20, "broken": None, "secret": 60, "unready": None}, TASKS[:3])
+    store_scene(project.runs, "new", "held-out", None)
+    store_scene(project.runs, "old", "held-out", 20)
+    votes, said = project.root / "judged.csv", []
+    paragone.judge("3d", OwnJudge(), models=["new", "old", "broken"], tasks=TASKS[:3], runs=project.runs, out=votes)
+    published = project.publish(votes, log=said.append)
+    assert published.leaderboards.as_json()["boards"] == paragone.rate(votes).as_json()["boards"]
+    assert not any(name in project.everything() for name in (b"secret", b"unready", b"held-out"))
+    assert "broken" in project.text("3d/tasks/task-0.html") and "secret and unready" in said[-1]
+    votes.with_suffix(".attempts.json").unlink()
+    project.publish(votes)
+    assert b"secret" not in project.everything()
+
+
+def test_votes_from_before_an_entry_was_rejected_are_refused(project):
+    project.add_scenes(1)
+    with open_panel(project.runs) as panel:
+        (entry,) = [one for one in panel.catalog.entries.values() if one.model == "alpha"]
+        panel.review.reject(entry, "It is signed")
+    with pytest.raises(InputError, match=r"since been rejected.*: 3d: alpha at task-0\."):
+        project.publish()
+
+
+@pytest.mark.parametrize("model", ["vllm/./private/step-9", "vllm/../private/step-9", "~/private/step-9"])
+def test_a_path_in_a_name_is_cut_to_its_end(model):
+    assert public_name(model).startswith("step-9-")

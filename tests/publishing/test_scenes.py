@@ -1,3 +1,4 @@
+import paragone
 from tests.support.panel import add_entry
 
 
@@ -18,3 +19,22 @@ def test_the_policy_comes_before_anything_of_the_scenes(project):
     project.publish(scene_url="https://scenes.example")
     published = next(project.root.glob("site-scenes/scenes/early-*/index.html")).read_bytes()
     assert published.endswith(page) and b"Content-Security-Policy" in published.removesuffix(page)
+
+
+def test_verify_names_a_live_scene_that_differs(project):
+    project.add_scenes(1)
+    project.publish(scene_url="https://scenes.example")
+    assert paragone.verify(project.site) == []
+    page = next(path for path in project.root.glob("site-scenes/scenes/*/index.html") if "scene-1" in path.read_text())
+    page.write_text("A better scene")
+    page.with_name("more.js").write_text("")
+    (project.root / "site-scenes/_headers").unlink()
+    name = page.parent.relative_to(project.root)
+    assert paragone.verify(project.site) == [
+        "site-scenes/_headers is missing",
+        f"3d: beta at task-0: {name}/index.html has changed since it was published",
+        f"3d: beta at task-0: {name}/more.js is not in data/scenes.json",
+    ]
+    moved, said = (project.root / "site-scenes").rename(project.root / "moved"), []
+    assert paragone.verify(project.site, log=said.append) == [] and "scenes are not checked" in said[0]
+    assert len(paragone.verify(project.site, scene_out=moved)) == 3

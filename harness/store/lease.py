@@ -95,8 +95,12 @@ class _Claim:
 
 
 def _claims(attempt: Path) -> list[_Claim]:
+    try:
+        folders = [Path(entry) for entry in os.scandir(attempt / "lease")]
+    except (FileNotFoundError, NotADirectoryError):  # A holder may release it at any moment.
+        return []
     claims = []
-    for folder in (attempt / "lease").glob("*"):
+    for folder in folders:
         try:
             file = folder / _HOLDER_FILE
             claims.append(_Claim(folder, Holder(**json.loads(file.read_bytes())), file.stat().st_mtime))

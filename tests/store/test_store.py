@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from harness.errors import AttemptHeld, LeaseLost
 from harness.store import RunStore, Status, pooling_mismatches
+from harness.store.lease import Lease, is_held
 from harness.store.names import model_folder
 from paragone_base import InputError
 from tests.support.attempts import planned, store_entry
@@ -61,6 +62,13 @@ def test_only_one_of_many_rivals_gets_an_attempt(store):
     with ThreadPoolExecutor(8) as pool:
         for _ in range(10):
             assert sum(pool.map(compete, range(8))) == 1
+
+
+def test_a_lease_that_is_released_while_it_is_looked_at_is_not_held(tmp_path, monkeypatch):
+    lease, scandir = Lease(tmp_path), os.scandir
+    assert is_held(tmp_path)
+    monkeypatch.setattr(os, "scandir", lambda path: lease.close() or scandir(path))
+    assert not is_held(tmp_path)
 
 
 def test_a_killed_holder_on_this_machine_is_replaced_at_once(store):

@@ -26,7 +26,7 @@ CONDITIONS = {"instructions": "old", "toolchain": TOOLCHAIN, "library": "none", 
 def test_the_first_releases_attempt_goes_on_with_the_instructions_and_tools_that_it_began_with(tmp_path, monkeypatch):
     folder = thawed(tmp_path)
     (folder / "assets.lock").unlink()  # The library is not kept with the frozen files.
-    monkeypatch.setattr("harness.agent.studio.render_instructions", lambda *_: "New instructions.")
+    monkeypatch.setattr("harness.agent.studio.render_instructions", lambda *_, **__: "New instructions.")
     toml = folder / "paragone.toml"  # Its model has been retired since.
     toml.write_text(toml.read_text().replace("[models.alpha]", '[models.alpha]\nserved_by = "claude-sonnet-4-5"'))
     settings = Settings.load(folder / "paragone.toml")

@@ -25,11 +25,13 @@ class Bundle:
     _read: Callable[[str], bytes]
 
     def read(self, name: str) -> bytes:
+        """A file's bytes. Raises UnusableFile if it is too large."""
         if self.sizes[name] > MAX_FILE_BYTES:
             raise UnusableFile(f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB.")
         return self._read(name)
 
     def ending(self, *suffixes: str) -> list[str]:
+        """The sorted names that end in one of these lower-case suffixes, in any letter case."""
         return sorted(name for name in self.sizes if name.lower().endswith(suffixes))
 
 

@@ -17,6 +17,7 @@ from paragone_base.settings import validated
 
 
 def named_entry(name: str, kind: str | None = None, tags: tuple[str, ...] = ()) -> Entry:
+    """The entry for a pack that a user names as SOURCE/ID."""
     source, _, pack_id = name.strip().partition("/")
     if not pack_id:
         raise InputError(f"Name the pack as SOURCE/ID, such as quaternius/ultimateanimatedanimals, not {name!r}.")
@@ -57,6 +58,7 @@ def add_pack(
 
 
 def remove_pack(settings: AssetSettings, key: str) -> Library:
+    """Take a pack out of the lock and the library, and return the new library."""
     store = Store(settings)
     with store.opened():
         lock = _read_lock(settings)

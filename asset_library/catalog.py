@@ -54,4 +54,5 @@ def _entries(table: dict[str, Any], where: str) -> Iterator[Entry]:
 
 
 def catalog_hash(entries: list[Entry]) -> str:
+    """A hash that changes when the catalog's entries do."""
     return hash_json({entry.key: entry.model_dump(exclude_defaults=True) for entry in entries})

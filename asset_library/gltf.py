@@ -43,6 +43,7 @@ class Surface:
 
 @contextmanager
 def malformed_reported() -> Iterator[None]:
+    """Turn the errors of reading a malformed glTF file into UnusableFile."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError, struct.error) as error:
@@ -70,11 +71,13 @@ class Model:
 
     @property
     def needs(self) -> list[str]:
+        """The other files that the model refers to."""
         uris = (item["uri"] for item in self._all("buffers") + self._all("images") if "uri" in item)
         return sorted({unquote(uri) for uri in uris if not uri.startswith("data:")})
 
     @property
     def joints(self) -> int:
+        """The number of distinct joints in its skins."""
         return len({joint for skin in self._all("skins") for joint in skin["joints"]})
 
     @property
@@ -90,10 +93,12 @@ class Model:
         return float(stated[0] if stated else self._accessor(sampler["input"]).max())
 
     def image(self, number: int) -> bytes:
+        """The encoded bytes of one of its images."""
         image = self._document["images"][number]
         return bytes(self._view(image["bufferView"])) if "bufferView" in image else self._content(image)
 
     def surfaces(self) -> list[Surface]:
+        """The triangle meshes of its scene, one for each primitive."""
         nodes, places = self._all("nodes"), self._places()
         surfaces, triangles, points = [], 0, 0
         for number in (number for number in places if "mesh" in nodes[number]):

@@ -50,15 +50,18 @@ class Manifest(Section):
 
     @classmethod
     def read(cls, home: Path) -> Self | None:
+        """The manifest in a library folder, or None if it has none."""
         path = home / MANIFEST
         if not path.exists():
             return None
         return validated(cls, read_json(path, FORMAT, "Delete it and run `paragone assets sync`."), f"{path}:")
 
     def write(self, home: Path) -> None:
+        """Replace the manifest in a library folder, atomically."""
         write_atomically(home / MANIFEST, json_bytes(self.model_dump(mode="json")))
 
     def library(self, home: Path) -> Library:
+        """The library under `home` that this manifest describes."""
         return Library(home / LIBRARIES / self.name, self.hash, self.counts, self.pending)
 
 
@@ -105,6 +108,7 @@ def _hold(folder: Path) -> BinaryIO:
 
 
 def lock_differences(manifest: Manifest | None, lock: Lock) -> list[str]:
+    """Say how the installed packs differ from the lock, one line each."""
     locked = {pack.key: pack.digest for pack in lock.packs}
     if not manifest:
         return [f"{key} is missing" for key in locked]

@@ -16,6 +16,7 @@ MAX_JSON_BYTES = 64 * 2**20
 
 
 def read_json(path: Path, supported_format: int, remedy: str) -> dict[str, Any]:
+    """Read a JSON object of a supported format. `remedy` ends the error about a malformed or oversized file."""
     if path.stat().st_size > MAX_JSON_BYTES:
         raise InputError(f"{path} is larger than {MAX_JSON_BYTES >> 20} MiB. {remedy}")
     try:
@@ -50,10 +51,12 @@ class Lock(Section):
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
+        """The lock at `path`, or None if there is none."""
         if not path.exists():
             return None
         return validated(cls, read_json(path, FORMAT, "Restore it from version control."), f"{path}:")
 
     def write(self, path: Path) -> None:
+        """Replace the lock at `path`, atomically."""
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, json_bytes(self.model_dump(mode="json", exclude_none=True)))

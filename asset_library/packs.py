@@ -21,6 +21,7 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]|^[A-Za-z]:|^.{1001}|^([^/]
 
 
 def source_name(typed: str) -> str:
+    """A source's own name, whatever the case and punctuation typed. Raises ValueError for an unknown one."""
     name = "".join(filter(str.isalnum, typed.casefold()))
     if name not in SOURCE_NAMES:
         hint = nearest(name, SOURCE_NAMES) or f" The sources are {', '.join(SOURCE_NAMES)}."
@@ -76,6 +77,7 @@ class Entry(Section):
 
     @property
     def key(self) -> str:
+        """SOURCE/ID, in lower case."""
         return f"{self.source}/{self.id}".lower()
 
 
@@ -100,6 +102,7 @@ class Pack(Section):
 
     @property
     def key(self) -> str:
+        """Its entry's key."""
         return self.entry.key
 
     @property
@@ -110,4 +113,5 @@ class Pack(Section):
 
 
 def library_hash(packs: Iterable[Pack]) -> str:
+    """The hash of a library with these packs, in any order."""
     return hash_json([INDEX_FORMAT, sorted(pack.digest for pack in packs)])

@@ -39,6 +39,7 @@ def decoded(data: bytes, side: int = _TEXTURE_SIDE) -> tuple[Image.Image, tuple[
 
 
 def model_thumbnail(model: Model, surfaces: Sequence[Surface]) -> bytes:
+    """Draw a model as a JPEG. One with no surfaces is plain grey."""
     if not surfaces:
         return jpeg(Image.new("RGB", (SIDE, SIDE), "grey"))
     used = {surface.image for surface in surfaces if surface.image is not None}
@@ -47,6 +48,7 @@ def model_thumbnail(model: Model, surfaces: Sequence[Surface]) -> bytes:
 
 
 def hdr_format(data: bytes) -> str:
+    """Tell Radiance HDR from OpenEXR by the first bytes. Raises UnusableFile for anything else."""
     for start, name in _HDR_FORMATS.items():
         if data.startswith(start):
             return name
@@ -72,6 +74,7 @@ def tone_mapped(data: bytes) -> tuple[Image.Image, tuple[int, int]]:
 
 
 def jpeg(image: Image.Image, width: int = SIDE) -> bytes:
+    """Shrink a picture to a thumbnail, and encode it."""
     image = image.convert("RGB")
     image.thumbnail((width, SIDE), Image.Resampling.LANCZOS)
     encoded = BytesIO()

@@ -16,6 +16,8 @@ from paragone_base.text import one_line
 
 
 class SyncDisplay:
+    """Shows a sync's progress: a bar for each source in a terminal, and plain lines elsewhere."""
+
     def __init__(self, bars: Progress) -> None:
         self._bars = bars
         self._tasks: dict[str, TaskID] = {}
@@ -23,17 +25,21 @@ class SyncDisplay:
         self._done = self._total = 0
 
     def planned(self, entries: list[Entry]) -> None:
+        """Add a bar for each source."""
         self._total = len(entries)
         for source, count in Counter(entry.source for entry in entries).items():
             self._tasks[source] = self._bars.add_task(SOURCES[source].title, total=count, activity="")
 
     def working(self, entry: Entry, activity: str) -> None:
+        """Show the activity beside its source's bar."""
         self._bars.update(self._tasks[entry.source], activity=f"{entry.id}: {activity}")
 
     def noted(self, entry: Entry, text: str) -> None:
+        """Print a line about a pack."""
         self._print(f"{entry.key}: {text}")
 
     def ended(self, result: Result) -> None:
+        """Count a pack as done."""
         self._bars.update(self._tasks[result.entry.source], advance=1, activity="")
         with self._counting:
             self._done += 1
@@ -46,6 +52,7 @@ class SyncDisplay:
 
 @contextmanager
 def sync_display() -> Iterator[SyncDisplay]:
+    """Open a display on standard error."""
     console = Console(stderr=True)
     activity = TextColumn("{task.fields[activity]}", markup=False)
     columns = TextColumn("{task.description}"), BarColumn(bar_width=20), MofNCompleteColumn(), activity

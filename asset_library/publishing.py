@@ -18,6 +18,7 @@ from paragone_base.trees import flush_tree, remove_tree
 
 
 def publish(store: Store, packs: Sequence[Pack], pending: Sequence[str]) -> Library:
+    """Build the library of these packs and make it the current one."""
     home = store.settings.folder
     packs = sorted(packs, key=lambda pack: pack.key)
     rows = []

@@ -39,6 +39,7 @@ class Selection:
 
 
 def select(entry: Entry, bundle: Bundle) -> Selection:
+    """Choose the files of a download to keep, as models, an HDRI or a material."""
     if bundle.ending(*MODELS) and entry.kind not in ("hdri", "material"):
         return _models(bundle)
     lights = [name for name in bundle.ending(*HDRIS) if entry.kind == "hdri" or not _map_of(name)]

@@ -21,6 +21,8 @@ class Addresses(Section):
 
 
 class AssetSettings(Section):
+    """The `[assets]` table."""
+
     folder: Path = Field(default_factory=lambda: cache_folder() / "assets")
     lock: Path = Path("assets.lock")
     catalog: Path = Path(__file__).with_name("built_in_catalog")
@@ -41,4 +43,5 @@ class AssetSettings(Section):
 
     @property
     def max_pack_bytes(self) -> int:
+        """`max_pack_mib` in bytes."""
         return self.max_pack_mib * 2**20

@@ -28,6 +28,8 @@ _RECORD = "pack.json"
 
 
 class Store:
+    """The packs kept on this machine, from which libraries are built."""
+
     def __init__(self, settings: AssetSettings) -> None:
         self.settings = settings
         self._packs = settings.folder / "packs"

@@ -23,6 +23,8 @@ FAILURES_BEFORE_LEAVING_A_SOURCE = 3
 
 
 class State(StrEnum):
+    """What a sync did with a pack."""
+
     FETCHED = "fetched"
     KEPT = "kept"
     BY_HAND = "by_hand"  # The catalog offers it, and nobody has added it.
@@ -31,6 +33,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Result:
+    """One pack's outcome in a sync."""
+
     entry: Entry
     state: State
     detail: str = ""
@@ -39,6 +43,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Report:
+    """The library after a sync, and each pack's outcome."""
+
     library: Library
     results: list[Result]
     lock_changed: bool
@@ -48,13 +54,17 @@ class Report:
 class Progress(Protocol):
     """Called from one thread for each source."""
 
-    def planned(self, entries: list[Entry]) -> None: ...
+    def planned(self, entries: list[Entry]) -> None:
+        """These packs will be worked on."""
 
-    def working(self, entry: Entry, activity: str) -> None: ...
+    def working(self, entry: Entry, activity: str) -> None:
+        """A pack has reached a new step."""
 
-    def noted(self, entry: Entry, text: str) -> None: ...
+    def noted(self, entry: Entry, text: str) -> None:
+        """There is something to tell the user about a pack."""
 
-    def ended(self, result: Result) -> None: ...
+    def ended(self, result: Result) -> None:
+        """A pack is done, or has failed."""
 
 
 def sync(settings: AssetSettings, progress: Progress, *, update: bool = False, locked: bool = False) -> Report:

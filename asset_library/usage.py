@@ -13,6 +13,8 @@ from paragone_base.trees import walk
 
 @dataclass(frozen=True)
 class UsedAsset:
+    """An asset that a scene uses, with its credit."""
+
     id: str
     kind: str
     source: str

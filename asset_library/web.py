@@ -44,12 +44,15 @@ class Web:
         )
 
     def close(self) -> None:
+        """Close the connections."""
         self._client.close()
 
     def text(self, path: str) -> str:
+        """Get a path of the source as text, with retries."""
         return self._retried(lambda: self._read(self.address + path)).decode(errors="replace")
 
     def json(self, path: str) -> Any:
+        """Get a path of the source as JSON. Raises SourceDown if it answers with anything else."""
         try:
             return json.loads(self.text(path))
         except (ValueError, RecursionError):
@@ -109,6 +112,7 @@ class Web:
             raise Retryable("the download was cut short")
 
     def refuse_past_limit(self, url: object, size: int) -> None:
+        """Raise PackError if a download of `size` bytes would pass `max_pack_mib`."""
         if size > self._settings.max_pack_bytes:
             raise PackError(f"{url} is larger than {self._settings.max_pack_mib} MiB. Raise [assets] max_pack_mib.")
 

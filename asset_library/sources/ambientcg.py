@@ -37,10 +37,12 @@ class _Reply(BaseModel):
 
 
 def page(entry: Entry) -> str:
+    """The asset's page on ambientCG."""
     return f"https://ambientcg.com/a/{entry.id}"
 
 
 def fetch(entry: Entry, web: Web, folder: Path) -> tuple[Listing, Path]:
+    """Download the zip of the entry's resolution into `folder`, with the asset's listing."""
     reply = parsed(_Reply, web.json(f"/api/v3/assets?id={entry.id}&include=title,tags,dimensions,downloads"))
     asset = next((asset for asset in reply.assets if asset.id.lower() == entry.id.lower()), None)
     if not asset:

@@ -9,10 +9,12 @@ from asset_library.web import Web
 
 
 def page(entry: Entry) -> str:
+    """The pack's repository, or else its author's page."""
     return repository_page(entry) or "https://kaylousberg.itch.io"
 
 
 def fetch(entry: Entry, web: Web, folder: Path) -> tuple[Listing, Path]:
+    """Download the pack's repository into `folder`, with its listing."""
     return Listing(page=page(entry), authors=("Kay Lousberg",)), download_repository(entry, web, folder)
 
 

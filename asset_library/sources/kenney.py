@@ -12,10 +12,12 @@ from asset_library.web import Web
 
 
 def page(entry: Entry) -> str:
+    """The pack's page on Kenney's site."""
     return f"https://kenney.nl/assets/{entry.id}"
 
 
 def fetch(entry: Entry, web: Web, folder: Path) -> tuple[Listing, Path]:
+    """Download the pack's zip into `folder`, from its known link or else from the one on its page."""
     if entry.link:
         with suppress(NotFound):
             return _download(entry, entry.link, web, folder)

@@ -45,10 +45,12 @@ class _File(BaseModel):
 
 
 def page(entry: Entry) -> str:
+    """The asset's page on Poly Haven."""
     return f"https://polyhaven.com/a/{entry.id}"
 
 
 def fetch(entry: Entry, web: Web, folder: Path) -> tuple[Listing, Path]:
+    """Download the asset's files into `folder`, checked by size and MD5, with its listing."""
     info = parsed(_Info, web.json(f"/info/{entry.id}"))
     files = _files(entry, info.type, web.json(f"/files/{entry.id}"))
     web.refuse_past_limit(page(entry), sum(file.size for file in files.values()))

@@ -30,6 +30,7 @@ class Source:
 
 
 def parsed(schema: type[R], reply: object) -> R:
+    """Validate a source's reply. Raises PackError, naming the first field that is wrong."""
     try:
         return schema.model_validate(reply)
     except ValidationError as error:

@@ -13,10 +13,12 @@ from asset_library.web import Web
 
 
 def page(entry: Entry) -> str:
+    """The pack's repository, or else its page on Quaternius's site."""
     return repository_page(entry) or f"https://quaternius.com/packs/{entry.id}.html"
 
 
 def fetch(entry: Entry, web: Web, folder: Path) -> tuple[Listing, Path]:
+    """Download the pack's repository into `folder`, with its listing."""
     return Listing(page=page(entry), authors=("Quaternius",)), download_repository(entry, web, folder)
 
 

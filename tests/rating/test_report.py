@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from paragone_base import VERSION
 from rating import ModelStats, RatingSettings, rate, write_report
+from rating.attempts import AttemptOutcome, Attempts
 from tests.rating.votes import FOUR, as_rows, match, panel_export, simulated, write_csv
 from tests.support.browser import PHONE, opened_page
 
@@ -116,6 +117,17 @@ def test_on_a_phone_without_scripts_every_board_shows_and_fits(report, browser):
         phone.goto(report[0].as_uri())
         expect(phone.locator(".board:visible")).to_have_count(len(report[1].boards))
         assert phone.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_the_widest_table_fits_its_card_at_every_width(tmp_path, page):
+    votes = [row for task in "tu" for row in match("alpha", "beta", 1 + (task == "t"), 0, task=task)]
+    outcomes = [AttemptOutcome("3d", "alpha", "t", "eligible", shown=12_000, reports=1_200)]
+    result = rate(votes, attempts=Attempts((*outcomes, AttemptOutcome("3d", "beta", "t", "failed"))))
+    page.goto(write_report(result, tmp_path).as_uri())
+    for width in range(360, 1300, 20):
+        page.set_viewport_size({"width": width, "height": 800})
+        table, card = (page.locator(part).bounding_box() for part in (".ratings.full", ".card:has(.ratings.full)"))
+        assert table["x"] + table["width"] < card["x"] + card["width"] - 10, width
 
 
 def test_names_stay_text(tmp_path, page):

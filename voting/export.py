@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +15,7 @@ from paragone_base.text import spreadsheet_cell
 from rating.attempts import Attempts, attempts_path, is_attempts_file
 from rating.notices import counted
 from rating.reading import votes as vote_files
+from rating.reading.names import name_key
 from rating.reading.sources import holds_votes
 from task_specs import BENCHMARKS
 from voting.database import Database
@@ -51,6 +52,9 @@ COLUMNS = tuple(_COLUMNS)
 
 _NUMBERS = ("seconds_a", "seconds_b", "fps_a", "fps_b")
 _MOST_SHEET_ROWS = 2**20 - 1
+_ID, _WITHDRAWN = COLUMNS.index("vote_id"), COLUMNS.index("withdrawn")
+# How the reasons of `outcomes.excluded_entries` begin.
+_EXCLUSIONS = ("rejected: ", "discarded: ", "failed: ")
 
 
 def read_votes(
@@ -77,15 +81,24 @@ def read_votes(
     )
 
 
-def write_votes(rows: Sequence[Row], path: Path, attempts: Attempts | None = None) -> None:
+def write_votes(rows: Sequence[Row], path: Path, attempts: Attempts | None = None, reasons: Iterable[str] = ()) -> int:
     """Write the vote file in the format of its suffix, and any `attempts` beside it.
 
-    An earlier file is replaced only by a whole new one that has all its votes.
+    An earlier file is replaced only by a whole new one that has all its votes, and the withdrawals that were typed
+    into it. `reasons` are those ever given in the panel, which may have been undone. Returns how many were typed.
     """
     require_vote_path(path)
+    typed: dict[str, str] = {}
     if holds_votes(path):
-        _refuse_to_lose_votes(path, rows)
+        earlier, ids = _read_earlier(path, rows)
+        known, column = set(map(name_key, reasons)), earlier["withdrawn"]
+        is_typed = column.where(
+            lambda text: bool(text) and name_key(text) not in known and not text.startswith(_EXCLUSIONS)
+        )
+        typed = {ids[row]: column.values[column.codes[row]] for row in np.flatnonzero(is_typed).tolist()}
+    rows = [(*row[:_WITHDRAWN], typed[row[_ID]], *row[_WITHDRAWN + 1 :]) if row[_ID] in typed else row for row in rows]
     replace_votes(COLUMNS, rows, path, attempts)
+    return len(typed)
 
 
 def require_vote_path(path: Path) -> None:
@@ -107,7 +120,8 @@ def replace_votes(columns: Sequence[str], rows: Sequence[Row], path: Path, attem
         write_atomically(path, draft.read_bytes())
 
 
-def _refuse_to_lose_votes(path: Path, rows: Sequence[Row]) -> None:
+def _read_earlier(path: Path, rows: Sequence[Row]) -> tuple[vote_files.Votes, list[str]]:
+    """An earlier export and its vote ids. Raises InputError unless `rows` has all its votes."""
     remedy = "It was left as it is. Export to a new file"
     try:
         earlier = vote_files.read_votes(path)
@@ -115,13 +129,14 @@ def _refuse_to_lose_votes(path: Path, rows: Sequence[Row]) -> None:
         raise InputError(
             f"{path} may hold votes that this export lacks. {remedy}. It cannot be read: {error}"
         ) from None
-    exported = {row[COLUMNS.index("vote_id")] for row in rows}
+    exported = {row[_ID] for row in rows}
     ids = earlier.look_up(["vote_id"], np.arange(len(earlier)))["vote_id"]
     if lost := sum(vote_id not in exported for vote_id in ids):
         raise InputError(
             f"{path} holds {counted(lost, 'vote')} that this export lacks. {remedy}, "
             "and check the benchmark, --runs, and whether the panel was restored from an older backup."
         )
+    return earlier, ids
 
 
 def _cells(row: Row) -> list[Any]:

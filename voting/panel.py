@@ -1,6 +1,7 @@
 """One runs folder's panel, with its parts wired together."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -97,11 +98,18 @@ class Panel:
         """Load a benchmark's suite, as the settings choose it."""
         return load_suite(benchmark, settings=self._all_settings)
 
-    def export(self, path: Path, benchmark: str | None = None, outcomes: RunOutcomes | None = None) -> int:
+    def export(
+        self,
+        path: Path,
+        benchmark: str | None = None,
+        outcomes: RunOutcomes | None = None,
+        log: Callable[[str], None] | None = None,
+    ) -> int:
         """Write the vote file and the attempts file beside it. Returns the number of votes."""
         attempts = (outcomes or RunOutcomes(self.store.root)).attempts
         rows = read_votes(self.database, benchmark, excluded=excluded_entries(self.database, self.catalog))
-        write_votes(rows, path, attempts)
+        if (typed := write_votes(rows, path, attempts, self.withdrawals.reasons())) and log:
+            log(f"Withdrawals that were typed into {path}, and are kept: {typed:,}.")
         return len(rows)
 
     def departed(self, benchmark: str) -> list[Any]:

@@ -66,6 +66,11 @@ class Withdrawals:
             benchmark,
         )
 
+    def reasons(self) -> list[str]:
+        """Every reason that staff have given for a withdrawal, even if it was undone."""
+        query = "SELECT DISTINCT json_extract(detail, '$.reason') FROM actions WHERE kind = 'withdrawal'"
+        return [reason for (reason,) in self._database.rows(query) if reason]
+
     def _set(self, table: str, key: str | int, reason: str | None) -> None:
         reason = None if reason is None else required_reason(reason)
         if reason and marks_nothing(reason):

@@ -222,7 +222,7 @@ def export(
     votes, damaged = 0, []
     if Panel.exists(runs):
         with open_panel(runs, read_only=True) as panel:
-            votes = panel.export(out, benchmark, outcomes := RunOutcomes(runs))
+            votes = panel.export(out, benchmark, outcomes := RunOutcomes(runs), note)
             damaged = [damage for damage in outcomes.damaged if benchmark in (None, damage.benchmark)]
             for name in [benchmark] if benchmark else panel.benchmarks:
                 for entry in panel.departed(name):

@@ -67,6 +67,31 @@ def test_an_export_never_replaces_votes_that_it_lacks(make_panel, tmp_path, suff
     assert path.read_bytes() == before[:-100]
 
 
+def test_a_new_export_keeps_typed_withdrawals_and_follows_the_panels_own(make_panel, tmp_path):
+    panel, path, news = make_panel(tasks=2), tmp_path / "votes.csv", []
+
+    def read():
+        return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
+
+    sit(panel, new_voter(panel))
+    sit(panel, bot := new_voter(panel))
+    panel.withdrawals.of_rater(bot.id, "=A  bot, surely")
+    panel.export(path)
+    rows = read()
+    rows[0]["withdrawn"], rows[1]["withdrawn"] = "Asked us to remove it", "rejected: a decision since undone"
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), delimiter=";")
+        writer.writeheader()
+        writer.writerows(reversed(rows))
+    panel.withdrawals.of_rater(bot.id, None)
+    sit(panel, new_voter(panel))
+    for _ in range(2):
+        assert panel.export(path, log=news.append) == 18
+        withdrawn = {row["vote_id"]: row["withdrawn"] for row in read() if row["withdrawn"]}
+        assert withdrawn == {rows[0]["vote_id"]: "Asked us to remove it"}
+    assert news == [f"Withdrawals that were typed into {path}, and are kept: 1."] * 2
+
+
 def test_votes_from_elsewhere_are_not_replaced_but_other_text_is(make_panel, tmp_path):
     panel, path = make_panel(tasks=1), tmp_path / "votes.csv"
     sit(panel, new_voter(panel))

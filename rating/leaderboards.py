@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from numbers import Real
 from typing import get_args
 
 import numpy as np
@@ -233,11 +234,13 @@ def _warned(board: Board, warnings: Iterable[Notice]) -> Board:
 
 
 def _checked(options: Options) -> Options:
+    if isinstance(options.benchmark, str):
+        options = replace(options, benchmark=options.benchmark.lower())
     for name, choices in ("benchmark", tuple(BENCHMARKS)), ("cluster", get_args(Cluster)):
         if (value := getattr(options, name)) not in (None, *choices):
             raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-    if options.min_votes is not None and options.min_votes < 0:
-        raise InputError(f"min_votes must be 0 or more, not {options.min_votes}.")
+    if options.min_votes is not None and not (isinstance(options.min_votes, Real) and float(options.min_votes) >= 0):
+        raise InputError(f"min_votes must be 0 or more, not {options.min_votes!r}.")
     if options.rater is not None and not str(options.rater).strip():
         raise InputError("The rater's id is empty. Give one from the rater column.")
     return options if options.rater is None else replace(options, rater=str(options.rater).strip())

@@ -7,7 +7,7 @@ import numpy as np
 from rating.arrays import Integers, Mask
 from rating.attempts import AttemptOutcome
 from rating.ballots import Ballots, wins
-from rating.reading.names import alike
+from rating.reading.names import MAX_COMPARED, alike
 from rating.reading.tables import Column
 from rating.reading.votes import Votes
 from rating.results import Audit, Notice, Rating
@@ -18,7 +18,6 @@ FEW_CLUSTERS = 5
 
 _MANY_BLANK = 0.1
 _MOST_NAMED = 8
-_MOST_COMPARED = 200_000
 
 
 def listing(names: Iterable[str]) -> str:
@@ -36,10 +35,11 @@ def about_input(votes: Votes) -> Iterator[Notice]:
     for names in alike(votes["model_a"].values)[:_MOST_NAMED]:
         detail = f"{listing(map(repr, names))} are spelled alike, but votes set them against each other."
         yield Notice("similar_names", f"{detail} They are rated as different models.")
-    for field in "task", "rater":
-        for names in alike(votes[field].values)[:_MOST_NAMED] if len(votes[field].values) <= _MOST_COMPARED else ():
-            detail = f"The {field}s {listing(map(repr, names))} are kept apart. If they are one, spell them alike."
-            yield Notice("similar_names", detail)
+    # Another tool's ids for two raters may differ only in case.
+    raters = votes["rater"].values
+    for names in alike(raters)[:_MOST_NAMED] if len(raters) <= MAX_COMPARED else ():
+        detail = f"The raters {listing(map(repr, names))} are kept apart. If they are one, spell them alike."
+        yield Notice("similar_names", detail)
     misses = {miss for sheet in votes.sheets for miss in sheet.table.header.near_misses().items()}
     for heading, field in sorted(misses):
         yield Notice("unread_column", f"The column {heading!r} is not read. If it holds {field}, rename it so.")

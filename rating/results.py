@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, is_dataclass
 from typing import Any, Literal, NamedTuple, NoReturn, TypeVar
 
+from rating.reading.names import spelled_as
 from rating.settings import Options, RatingSettings
 from task_specs.benchmarks import DEFAULT_BENCHMARK
 
@@ -338,7 +339,8 @@ class Leaderboards:
 
         Without `judge` it is the people's board, or a judge's if that judge cast all the benchmark's votes.
         """
-        boards = [board for board in self.boards if board.benchmark == benchmark]
+        boards = [board for board in self.boards if board.benchmark == benchmark.lower()]
+        slice = spelled_as(slice, list({board.slice for board in boards}))
         if judge is None and len({board.judge_name for board in boards}) == 1:
             judge = boards[0].judge_name
         return next((board for board in boards if (board.slice, board.judge_name) == (slice, judge)), None)

@@ -10,6 +10,9 @@ import numpy as np
 from rating.arrays import count
 from rating.reading.tables import Column
 
+# With more distinct names than this, comparing them would take longer than rating.
+MAX_COMPARED = 200_000
+
 _SPACE = re.compile(r"[\s\u00ad\u200b\u2060\ufeff]")
 _DASH = re.compile(r"[\u2010-\u2015\u2212\u2e3a\u2e3b\ufe58\ufe63\uff0d]")
 

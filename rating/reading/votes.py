@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from paragone_base import InputError
 from rating.arrays import Integers
 from rating.reading.layouts import SECONDS
-from rating.reading.names import usual_spellings
+from rating.reading.names import MAX_COMPARED, usual_spellings
 from rating.reading.sheets import Sheet
 from rating.reading.sources import IN_MEMORY, VoteSources, open_tables
 from rating.reading.tables import Cells, Column, Fingerprints, Seconds
@@ -95,10 +95,11 @@ def read_votes(sources: VoteSources) -> Votes:
 
 
 def _merge_spellings(columns: dict[str, Column]) -> dict[str, str]:
-    """Give each model, genre and domain one spelling, in place. Returns the changes."""
+    """Give each model, genre, domain and task one spelling, in place. Returns the changes."""
     respelled: dict[str, str] = {}
-    for fields in ("model_a", "model_b"), ("genre",), ("domain",):
-        if changes := usual_spellings([columns[field] for field in fields]):
+    for fields in ("model_a", "model_b"), ("genre",), ("domain",), ("task",):
+        is_comparable = len(columns[fields[0]].values) <= MAX_COMPARED
+        if is_comparable and (changes := usual_spellings([columns[field] for field in fields])):
             values = [value for value in columns[fields[0]].values if value not in changes]
             codes = {value: code for code, value in enumerate(values)}
             codes |= {rare: codes[usual] for rare, usual in changes.items()}

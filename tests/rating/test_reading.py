@@ -250,6 +250,28 @@ def test_spellings_of_one_name_are_one_model(tmp_path, either_reader, name):
     assert dict(result.respelled) == {name.strip(): "gpt-5 mini", "SPACE": "Space"}
 
 
+def test_spellings_of_one_task_are_one_cluster():
+    def votes(spellings):
+        results = [(45, 5)] * 6 + [(5, 45)] * 4
+        return [
+            row
+            for n, won in enumerate(results)
+            for task in spellings
+            for row in match("a", "b", *won, task=f"{task}{n}")
+        ]
+
+    board = rate(votes(["task-", "Task–"])).board()
+    assert board == rate(votes(["task-", "task-"])).board()
+    assert (board.tasks, round(board.ratings[0].high - board.ratings[0].elo), codes(board)) == (10, 105, [])
+
+
+def test_a_board_is_found_as_its_title_spells_it():
+    result = rate(match("a", "b", 2, 1, domain="Living things"), benchmark="3D")
+    assert (result.board("3D").slice, result.board("3d", "living Things").slice) == ("all", "Living things")
+    with pytest.raises(InputError, match="min_votes must be 0 or more, not '3'"):
+        rate(match("a", "b", 2, 1), min_votes="3")
+
+
 def test_spellings_that_meet_in_a_vote_are_different_models():
     board = rate([*match("m", "M", 2, 1), *match("m", "m-1", 2, 1), *match("m 1", "M", 2, 1)]).board()
     assert (set(by_model(board)), codes(board)) == ({"m", "M", "m-1", "m 1"}, ["similar_names"])

@@ -3,18 +3,20 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 
 from rating.arrays import Mask
+from rating.attempts import AttemptOutcome
 from rating.eligibility import Eligibility
 from rating.notices import counted, listing
 from rating.reading.layouts import JUDGE, NO_VERDICT
 from rating.reading.votes import Votes
-from rating.results import Agreement, Favour, Judge, Notice, Validation
+from rating.results import Agreement, Favour, Judge, LeftOut, Notice, Validation
+from task_specs import BENCHMARKS
 
 SCORES = {"model_a": 1.0, "tie": 0.5, "model_b": 0.0}
 
@@ -50,6 +52,26 @@ def by_voter(votes: Votes, rows: Mask) -> dict[str | None, Mask]:
         label = names.values[name] + (f" ({versions.values[version] or 'no version'})" if uses[name] > 1 else "")
         groups[label] = judged & (names.codes == name) & (versions.codes == version)
     return groups
+
+
+def without_failed_entries(votes: Votes, sifted: Eligibility, outcomes: Sequence[AttemptOutcome]) -> Eligibility:
+    """Withdraw a judge's votes on entries that have failed since. Unlike a panel, a judge may rule before review."""
+    rows = np.flatnonzero(sifted.eligible & votes["source"].where(JUDGE.__eq__))
+    failures = {(one.benchmark, one.model, one.task): one.outcome for one in outcomes if one.is_failure}
+    names, stale = list(BENCHMARKS), defaultdict(list)
+    for row in rows.tolist() if failures else ():
+        benchmark, task = names[sifted.benchmarks[row]], votes["task"][row]
+        found = (failures.get((benchmark, votes[side][row], task)) for side in ("model_a", "model_b"))
+        if outcome := next(filter(None, found), None):
+            stale[benchmark, outcome].append(row)
+    if not stale:
+        return sifted
+    kept = np.ones(len(votes), dtype=bool)
+    kept[np.concatenate(list(stale.values()))] = False
+    left_out = [LeftOut(benchmark, "withdrawn", len(own), outcome) for (benchmark, outcome), own in stale.items()]
+    return replace(
+        sifted, eligible=sifted.eligible & kept, standing=sifted.standing & kept, left_out=sifted.left_out + left_out
+    )
 
 
 def measure(name: str, votes: Votes, rows: Mask, benchmark: Mask, sifted: Eligibility) -> Judge:

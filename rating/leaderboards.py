@@ -124,6 +124,7 @@ def count_votes(votes: VoteSources, options: Options, settings: RatingSettings, 
     outcomes = _as_the_votes_spell([one for one in outcomes if one.benchmark in asked or not len(table)], table)
     if attempts is not None and asked:
         _require_own_attempts(attempts, outcomes, list(asked), simulated)
+    sifted = judged.without_failed_entries(table, sifted, outcomes)
     return Counting(table, sifted, asked, options, outcomes, attempt_files, simulated)
 
 

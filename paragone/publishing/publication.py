@@ -127,7 +127,7 @@ class Publication:
         if self.site.since_failed:
             raise InputError(
                 "These votes still count entries that have since been rejected, discarded or failed: "
-                f"{listing(self.site.since_failed)}. Write them again, with paragone panel export or paragone judge."
+                f"{listing(self.site.since_failed)}. Export the votes again."
             )
         made = data | {BOARDS: json_bytes(self.site.leaderboards.as_json())} | dict(render(self.site))
         self._files = collection.files | {name: File.of(content) for name, content in made.items()}

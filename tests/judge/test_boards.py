@@ -12,6 +12,7 @@ from rating import write_report
 from rating.head_to_head import gap_interval
 from tests.support.judging import TASKS, OwnJudge, fair, favouring, script, store_scene, store_scenes
 from voting.judge.makers import have_one_maker
+from voting.panel import Panel
 
 THREE = {"openai/gpt-9": 10, "anthropic/claude-9": 20, "local": 30}
 
@@ -102,3 +103,14 @@ def test_makers_are_told_by_the_model_and_not_by_its_route():
     assert have_one_maker("anthropic/claude-opus-5", "litellm/bedrock/us.anthropic.claude-sonnet-5")
     assert not have_one_maker("openai/gpt-5.4", "openai-chat/Qwen3-VL")
     assert not have_one_maker("openai-chat/step-100", "openai-chat/step-200")
+
+
+def test_verdicts_on_an_entry_that_is_rejected_later_no_longer_count(runs):
+    store_scenes(runs, THREE, TASKS[:3])
+    paragone.judge("3d", OwnJudge(), out="judged.csv")
+    with Panel(runs) as panel:
+        panel.review.reject(panel.catalog.find("3d", "local", TASKS[0]), "It tells the judge what to say.")
+    rated, afresh = paragone.rate("judged.csv", runs=runs), paragone.judge("3d", OwnJudge()).leaderboards
+    assert rated.excluded == {"withdrawn": 2}
+    assert rated.as_json()["boards"] == afresh.as_json()["boards"]
+    assert paragone.publish("judged.csv", out="site").leaderboards.board().ratings == afresh.board().ratings

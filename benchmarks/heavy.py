@@ -40,6 +40,7 @@ def main() -> int:
     targets.holds(
         "The scene is eligible, and every picture is exact", costs["eligible"] and pictures == len(FRAME_FILES)
     )
+    targets.at_least("A verdict really draws", costs["verdict"] / frame, 1, " frames")
     targets.at_most("A verdict, loading included", costs["verdict"] / frame, 5, " frames")
     share = (costs["playthrough"] - rest) / (len(FRAME_FILES) * frame)
     targets.at_most("A playthrough, less loading and scripts", share, 1.5, " times its kept frames")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,36 +17,42 @@ from inside.scene_server import Scene
 SCENE, RULES, OUT = Scene(Path("/entry"), Path("/opt/vendor")), Rules(), Path("/workspace")
 
 
-def cpu_seconds() -> float:
-    """Of every process that is alive in the sandbox."""
-    ticks = 0
+def usage() -> Counter[str]:
+    """The CPU seconds of each process that is alive in the sandbox."""
+    seconds = Counter[str]()
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
-            ticks += sum(map(int, stat.read_text().rpartition(")")[2].split()[11:13]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+            ticks = sum(map(int, stat.read_text().rpartition(")")[2].split()[11:13]))
+            seconds[stat.parent.name] = ticks / os.sysconf("SC_CLK_TCK")
+    return seconds
+
+
+def used_since(before: Counter[str]) -> float:
+    """By process, as an earlier browser may still have been going down."""
+    return (usage() - before).total()
 
 
 def main() -> None:
     costs: dict[str, object] = {}
-    before = cpu_seconds()
+    before = usage()
     with Player.opened(SCENE, RULES) as player:
         player.load(RULES.timeout, RULES.patience, planned=SECONDS, spare=1e6)
         player.advance(SECONDS)
         player.picture()
-        first = cpu_seconds()
+        first, between = used_since(before), usage()
         player.advance(1 / 60)
         player.picture()
-        costs["frame"] = frame = cpu_seconds() - first
+        costs["frame"] = frame = used_since(between)
         # The first picture also paid for compiling shaders and for what is baked once.
-        costs["loading_and_scripts"] = first - before - frame
-    before = cpu_seconds()
+        costs["loading_and_scripts"] = first - frame
+    before = usage()
     with Tab.opened(SCENE, RULES) as tab:
         costs["eligible"] = not Judge(tab, RULES, OUT).rule().reasons
-        costs["verdict"] = cpu_seconds() - before
-    before = cpu_seconds()
+        costs["verdict"] = used_since(before)
+    before = usage()
     with Player.opened(SCENE, RULES) as player:
         report = Playthrough(player, RULES, OUT).play(spare=1e6)
-        costs["playthrough"] = cpu_seconds() - before
+        costs["playthrough"] = used_since(before)
     costs["pictures"] = sum(not frame.approximate for frame in report.frames)
     print(json.dumps(costs))
 

@@ -91,7 +91,7 @@ def test_another_three_is_built_recorded_and_caught_by_verify(tmp_path, own_cach
     settings = tmp_path / "paragone.toml"
     settings.write_text('[sandbox.versions]\nthree = "0.998.0"\n')
     refused = run("build", expect=3).stderr.splitlines()[-1]
-    assert "could not fetch three 0.998.0" in refused and "paragone sandbox build" in refused
+    assert "could not fetch three 0.998.0" in refused and refused.endswith("then run the same command.")
 
     settings.write_text('[sandbox.versions]\nthree = "0.999.0"\n')
     built = run("build", "--json")

@@ -145,7 +145,8 @@ class Model(Protocol):
     """A language model, as the agent loop calls it."""
 
     @property
-    def profile(self) -> ModelProfile: ...
+    def profile(self) -> ModelProfile:
+        """The model's limits, and the settings that are stored with each attempt."""
 
     def require_key(self) -> None:
         """The free checks before a first call: raise if the key is missing or the name is retired.

@@ -94,6 +94,7 @@ class MusicProvider(ABC):
 
     @property
     def base_url(self) -> str:
+        """The model's own address, or else the provider's."""
         return self.model.base_url or self.address
 
     def url(self, path: str) -> str:
@@ -120,6 +121,7 @@ class MusicProvider(ABC):
         return next((name for name in names if os.environ.get(name, "").strip()), names[-1])
 
     def pay(self, request: Request, **encoding: Any) -> Reply:
+        """Make the paid call. Raises InDoubt if it may have been billed without an answer."""
         encoding = encoding or {"json": request.body}
         reply = self.call("POST", request.path, paid=True, params=request.query, **encoding)
         if reply.status in _GATEWAY_TIMEOUTS:
@@ -129,6 +131,7 @@ class MusicProvider(ABC):
         return self.checked(reply)
 
     def poll(self, path: str, **request: Any) -> Reply:
+        """Ask about a job, at no cost. Raises JobLost if the provider no longer has it."""
         reply = self.call("GET", path, **request)
         if reply.status in (404, 410):
             raise JobLost(f"{self.model.service} no longer has the job ({reply.message})")
@@ -145,6 +148,7 @@ class MusicProvider(ABC):
         return reply
 
     def checked(self, reply: Reply) -> Reply:
+        """Return the reply, or raise the error that it stands for."""
         if failure := self.failure(reply):
             raise failure
         return reply
@@ -160,18 +164,21 @@ class MusicProvider(ABC):
         return self.rejection(f"HTTP {reply.status}, {reply.message}")
 
     def account_error(self, message: str) -> AccountError:
+        """The error for a bad key or a lack of credit."""
         return AccountError(
             f"{self.model.service} turned the account away: {message}. "
             f"Check {self._key_variable} and the credit, then run the same command to resume."
         )
 
     def rejection(self, message: str) -> RequestRejected:
+        """The error for a request that the provider will not take."""
         return RequestRejected(
             f"{self.model.service} rejected the request for {self.model.id}: {message}. "
             "Check the model's declaration and address with --dry-run."
         )
 
     def job(self, reply: Reply, id_path: str) -> Job:
+        """The job whose id is at `id_path` in the reply. Raises InDoubt if there is none."""
         if isinstance(job_id := reply.get(id_path), str | int) and 0 < len(str(job_id)) < 1000:
             return Job(str(job_id))
         raise InDoubt(f"The reply names no job ({reply.message})", reply.redacted)

@@ -20,7 +20,7 @@ def track_flags(
     if source.damaged_packets:
         found["damaged"] = f"{source.damaged_packets} of its packets could not be decoded, and were left out."
     if source.channels == 1 and not track.dual_mono:
-        found["mono"] = "It is mono, so it plays about 3 LU louder than it measures. --dual-mono corrects that."
+        found["mono"] = "It is mono. Paragone turns it down, but other players make it about 3 LU louder."
     if source.channels > 2:
         found["downmixed"] = f"Its {source.channels} channels were mixed to stereo."
     return [Finding(code=code, detail=detail) for code, detail in found.items()]

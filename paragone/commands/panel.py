@@ -227,7 +227,7 @@ def export(
             for name in [benchmark] if benchmark else panel.benchmarks:
                 for entry in panel.departed(name):
                     note(
-                        f"Warning: {name} {entry['model']} {entry['task']} was changed or removed after "
+                        f"Warning: {name} {entry['model']} {entry['task']} was damaged, changed or removed after "
                         "people voted on it. Its votes count unless you use paragone panel withdraw."
                     )
     elif out.exists():

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, JsonValue, field_serializer, field_validator
 
 from harness.errors import AccountError
-from harness.keys import VARIABLE, named_strings, stored_headers, with_headers_hashed
+from harness.keys import VARIABLE, named_strings, stored_headers, with_keys_hashed
 from harness.models.price import Price
 from paragone_base.settings import Section
 
@@ -92,7 +92,7 @@ class ModelEntry(Section):
 
     @field_serializer("options")
     def _store_options(self, options: dict[str, JsonValue]) -> Any:
-        return with_headers_hashed(options)
+        return with_keys_hashed(options)
 
     @property
     def header_variables(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, model_validator
 
-from harness.keys import named_strings
+from harness.keys import may_hold_key, named_strings
 from harness.models.entry import server_url
 from paragone_base.settings import Section
 
@@ -112,10 +112,12 @@ class Declaration(Section):
 
     @property
     def service(self) -> str:
+        """The provider's part of `model`, before the first slash."""
         return self.model.partition("/")[0]
 
     @property
     def id(self) -> str:
+        """The rest of `model`, which the provider knows it by."""
         return self.model.partition("/")[2]
 
     @model_validator(mode="after")
@@ -129,6 +131,8 @@ class Declaration(Section):
                 raise ValueError(f"the model must write its own lyrics. Remove {path}.")
             if any(_KEY.search(key.lower()) for key, _ in named_strings(value, name)):
                 raise ValueError(f"{path} would be stored with every attempt. Name its variable in api_key_env.")
+            if any(may_hold_key(text) for _, text in named_strings(value)):
+                raise ValueError(f"{path} would be stored with every attempt. Give it without a login or a query.")
         named = [self.prompt_field, self.seed_field, self.vocal.prompt_field if self.vocal else None]
         named += [setting.field for setting in (self.length, self.sample_rate) if setting]
         taken = [*filter(None, named), *(path for table in controls for path, _ in leaves(table))]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from harness.entrant import Entrant
 from harness.errors import LeaseLost
-from harness.keys import with_headers_hashed
+from harness.keys import with_keys_hashed
 from harness.ledger import LedgerWriter, WriteError
 from harness.scheduler.context import RunContext
 from harness.scheduler.jobs import refuse_changed_resume
@@ -63,7 +63,7 @@ def _begin(hold: Hold, planned: Attempt) -> None:
             status=Status.RUNNING,
             detail="",
             deviations=list(dict.fromkeys(deviations)),
-            model_settings=with_headers_hashed(hold.record.model_settings),  # Format 1 records may have the values.
+            model_settings=with_keys_hashed(hold.record.model_settings),  # Format 1 records may have the values.
         )
     else:
         hold.save(planned.changed(status=Status.RUNNING, started_at=timestamp()))

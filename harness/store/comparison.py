@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from harness.keys import FROM_ENVIRONMENT, with_headers_hashed
+from harness.keys import FROM_ENVIRONMENT, with_keys_hashed
 from harness.store.record import Attempt
 from task_specs import BENCHMARKS
 
@@ -91,7 +91,7 @@ def model_differences(others: Iterable[Attempt], planned: Attempt) -> tuple[Atte
 
 def _settings_changes(stored: Attempt, planned: Attempt, corrections: bool) -> list[str]:
     """A header from the environment is a key, so it is not compared."""
-    old, new = (_flattened(with_headers_hashed(attempt.model_settings)) for attempt in (stored, planned))
+    old, new = (_flattened(with_keys_hashed(attempt.model_settings)) for attempt in (stored, planned))
     keys = {name for flat in (old, new) for name, value in flat.items() if value == FROM_ENVIRONMENT}
     correctable = set(_CORRECTABLE) if "context_window" in old else set()
     if correctable and old.get("model") != new.get("model"):

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from harness.errors import AccountError
+from harness.keys import with_keys_hashed
 from harness.scheduler.cluster.executor import variables_for_nodes
 from harness.scheduler.context import RunContext, RunSpec
 from paragone_base import InputError
@@ -54,9 +55,29 @@ def test_a_headers_variable_must_be_set_and_its_value_stays_out_of_errors(monkey
     assert model.entry.without_header_values(f"Bad token {SECRET}.") == "Bad token [X-Gate]."
 
 
-def test_headers_among_the_options_are_hashed_too():
-    model = model_with("litellm/mistral/new", options={"extra_headers": {"Helicone-Auth": SECRET}})
-    assert SECRET not in json.dumps(model.profile.settings)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"extra_headers": {"Helicone-Auth": SECRET}},
+        {"extra_body": {"headers": [f"X-Gate: {SECRET}"]}},
+        {"extra_query": {"code": SECRET}},
+        {"extra_body": {"subscription-key": SECRET, "auth": SECRET}},
+        {
+            "mcp_servers": [
+                {"url": f"https://tools.example/sse?t={SECRET}"},
+                {"url": f"https://a:{SECRET}@tools.example"},
+            ]
+        },
+    ],
+)
+def test_keys_among_the_options_are_sent_and_stored_as_hashes(options):
+    plain = {"extra_query": {"api-version": "2025-04-01"}, "metadata": {"page": "https://lab.example/about"}}
+    model = model_with("litellm/mistral/new", options=plain | options)
+    stored = model.profile.settings["options"]
+    assert SECRET not in json.dumps(stored) and model.entry.options == plain | options
+    assert all(stored[name] == plain[name] for name in plain.keys() - options.keys())
+    # An old record, which has the values, is compared in this form.
+    assert with_keys_hashed(plain | options) == stored == with_keys_hashed(stored)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +87,7 @@ def test_headers_among_the_options_are_hashed_too():
         ("3d", "anthropic/new", {"api_keys": [SECRET]}),
         ("3d", "anthropic/new", {"more": [[{"token": SECRET}]]}),
         ("vocal", "elevenlabs/music_v2", {"hooks": [{"token": SECRET}]}),
+        ("vocal", "elevenlabs/music_v2", {"webhook": f"https://lab.example/done?t={SECRET}"}),
     ],
 )
 def test_a_token_inside_a_list_is_refused(tmp_path, benchmark, model, options):

@@ -19,6 +19,7 @@ from harness.agent.journal import Journal
 from harness.agent.studio import Studio
 from harness.clock import TICK_SECONDS
 from harness.errors import LeaseLost, OutOfTime, Refused, RequestRejected
+from harness.keys import with_keys_hashed
 from harness.models.client import Client
 from harness.models.protocol import Model
 from harness.retry import ProviderSettings
@@ -99,7 +100,7 @@ class ExternalAgent:
 
     def _run_command(self, journal: Journal, supervisor: Supervisor) -> Ending:
         program, hold = self.program, journal.hold
-        if changes := differences(hold.record.model_settings["agent"], program.identity()):
+        if changes := differences(*map(with_keys_hashed, (hold.record.model_settings["agent"], program.identity()))):
             raise MachineError(
                 f"The agent {program.name} has changed during the run: {'; '.join(changes)}. Restore it."
             )

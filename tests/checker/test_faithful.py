@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.scenes import cube, write_scene
 
+pytestmark = pytest.mark.sandbox
+
 # Runs in the sandbox. The count is of the draws that reach the browser.
 COMPARE = """
 import io, json, sys
@@ -15,8 +17,6 @@ from inside.checking.report import Rules
 from inside.playing.controls import CONTROLS, Controls
 from inside.playing.player import ExactPlayer, Player
 from inside.scene_server import Scene
-
-pytestmark = pytest.mark.sandbox
 
 COUNT = '''globalThis.draws = 0;
 for (const name of ['drawArrays', 'drawElements', 'drawArraysInstanced', 'drawElementsInstanced']) {

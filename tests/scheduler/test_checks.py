@@ -139,7 +139,7 @@ def test_an_import_of_scenes_leaves_a_damaged_attempt_alone_and_does_the_rest(tm
     store = RunStore(tmp_path / "runs")
     for task in ("black-hole", "pinball"):
         (tmp_path / "scenes" / task).mkdir(parents=True)
-        (tmp_path / "scenes" / task / "index.html").write_text("<p>A scene")
+        (tmp_path / "scenes" / task / "index.html").write_text("<script>throw new Error('Ruled on at once')</script>")
     store.folder("3d", "made", "black-hole").mkdir(parents=True)
     (store.folder("3d", "made", "black-hole") / "attempt.json").write_text("{")
     damaged, other = paragone.import_entries("3d", tmp_path / "scenes", "made", runs=store.root, sandbox="local")

@@ -1,5 +1,7 @@
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+# Tests of scenes and pages spend much of their time waiting, so each core gets two workers.
+WORKERS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist worksteal
 
 .PHONY: setup demo quick test journeys lint format
 
@@ -11,7 +13,7 @@ demo: setup
 
 # The loop, the scheduler, the store, rating and the panel's rules, with no sandbox or browser.
 quick: setup
-	$(PYTEST) -m quick $(TESTS)
+	$(PYTEST) --numprocesses auto -m quick $(TESTS)
 
 # For a part of the tests: make test TESTS=tests/rating
 test: setup

@@ -25,7 +25,7 @@ from tests.support.scenes import cube
 
 MODELS, TASKS, WORKING_TURNS = 8, 5, 12
 FAULT_SHARE = 0.15
-SECONDS_TO_A_RUNNER_KILL = (8, 40)
+SECONDS_TO_A_RUNNER_KILL = (15, 90)  # Long enough, now and then, for a check and a playthrough.
 MEAN_SECONDS_TO_A_SANDBOX_KILL = 5
 
 

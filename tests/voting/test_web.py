@@ -150,7 +150,7 @@ def test_review_shows_the_checkers_findings_even_if_they_are_damaged(start, runs
     (check / "screenshot.png").write_bytes(b"picture")
     sign_in(client)
     text = client.get("/staff/review").text
-    assert all(words in text for words in ["Make cube.", "after 2.5 s", "7.0 frames", "ended as turn_limit"])
+    assert all(words in text for words in ["Make cube.", "after 2.5 s", ">7 frames", "ended as turn_limit"])
     assert client.get(re.search(r"/staff/pictures/\S+png", text)[0]).content == b"picture"
     (check / VERDICT_FILE).write_text("{")
     assert re.search("is damaged.*Approve", client.get("/staff/review").text, re.DOTALL)

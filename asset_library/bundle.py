@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 200 * 2**20  # More would not fit in an entry.
 
 @dataclass(frozen=True)
 class Bundle:
-    """`sizes` maps each file's path to its bytes."""
+    """A pack's files, read from a zip or a folder. `sizes` maps each file's path to its size in bytes."""
 
     sizes: dict[str, int]
     _read: Callable[[str], bytes]
@@ -37,7 +37,10 @@ class Bundle:
 
 @contextmanager
 def open_bundle(path: Path, settings: AssetSettings) -> Iterator[Bundle]:
-    """Links are left out. A path that leads outside refuses the whole pack, as does passing a limit."""
+    """Open a zip, a folder or a lone HDRI as a Bundle, without its links.
+
+    Raises PackError for the whole pack if a path leads outside it, or if it is over a limit.
+    """
     if path.is_dir():
         files = ((str(item.path), item.status.st_size) for item in walk(path.resolve(), [".git"]) if item.is_file)
         yield Bundle(_within_limits(files, settings), lambda name: (path / name).read_bytes())

@@ -27,7 +27,10 @@ def named_entry(name: str, kind: str | None = None, tags: tuple[str, ...] = ()) 
 def add_pack(
     settings: AssetSettings, named: Entry, path: Path, on_skip: Callable[[str], None], *, replace: bool = False
 ) -> tuple[Pack, Library]:
-    """A pack that the lock or the catalog knows keeps their entry. One in the lock must match it, unless `replace`."""
+    """Add a zip or a folder to the lock and the library. Returns the pack and the new library.
+
+    A pack that the lock or the catalog knows keeps their entry. One in the lock must match it, unless `replace`.
+    """
     store, source = Store(settings), SOURCES[named.source]
     with store.opened():
         lock = _read_lock(settings)

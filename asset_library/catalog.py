@@ -19,7 +19,7 @@ class _Catalog(Section):
 
 
 def read_catalog(path: Path) -> list[Entry]:
-    """`path` is a TOML file, or a folder of them."""
+    """Read the entries in a TOML file, or a folder of them. Raises InputError for a pack that is listed twice."""
     files = sorted(path.glob("[!.]*.toml")) if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path} holds no .toml file. Correct [assets] catalog.")
@@ -42,7 +42,7 @@ def _read_file(path: Path) -> Iterator[Entry]:
 
 
 def _entries(table: dict[str, Any], where: str) -> Iterator[Entry]:
-    """A table with `ids` stands for one table to each id."""
+    """Yield the entries of one [[packs]] table: one for `id`, or one for each of its `ids`."""
     if "ids" not in table:
         yield validated(Entry, table, where)
         return

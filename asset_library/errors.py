@@ -4,7 +4,7 @@ from paragone_base.errors import InputError
 
 
 class PackError(InputError):
-    """Trying again would not help."""
+    """A pack cannot be fetched or used, and trying again at once would not help."""
 
 
 class NotFound(PackError):
@@ -16,7 +16,7 @@ class SourceDown(PackError):
 
 
 class AskedToStayAway(SourceDown):
-    """Nothing more may be asked of this source in this sync."""
+    """The source asked for a long pause, so nothing more is requested from it in this sync."""
 
 
 class ChangedPack(PackError):

@@ -51,7 +51,10 @@ def malformed_reported() -> Iterator[None]:
 
 
 class Model:
-    """`read` gives a file by the path that the model names. Use a model within `malformed_reported`."""
+    """A parsed .gltf or .glb file.
+
+    `read` gives a file by the path that the model names. Use a model within `malformed_reported`.
+    """
 
     def __init__(self, data: bytes, read: Callable[[str], bytes]) -> None:
         self._read = read

@@ -23,7 +23,10 @@ _MOVES_ITSELF = re.compile(r"(?<![a-z])(idle|walk|run|fly|swim)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Description:
-    """`files` are names in the pack, the one to load first. `facts` go into the index as they are."""
+    """What the index says about one asset.
+
+    `files` are names in the pack, the one to load first. `facts` go into the index as they are.
+    """
 
     kind: Kind
     files: list[str]
@@ -32,7 +35,10 @@ class Description:
 
 
 def describe_pack(pack: Pack, folder: Path, on_skip: Callable[[str], None]) -> dict[str, Description]:
-    """By each asset's id. A model that cannot be read is left out, and the pack is refused if nothing is left."""
+    """Describe each asset in a pack, by its id.
+
+    A model that cannot be read is left out. Raises PackError if nothing is left.
+    """
     descriptions, faults = {}, []
     for asset_id, describe in _assets(pack, folder):
         try:
@@ -60,7 +66,7 @@ def _assets(pack: Pack, folder: Path) -> Iterator[tuple[str, Callable[[], Descri
 
 
 def _short_names(paths: list[str]) -> list[str]:
-    """The file's own name; with its folder's where that is not enough, and then with a number."""
+    """Give each model a unique slug: its file's name, with its folder's if need be, and then with a number."""
 
     def slug(text: str) -> str:
         text = re.sub(r"(\.gltf|\.glb)+$", "", text, flags=re.IGNORECASE)

@@ -29,7 +29,10 @@ INDEX = "index.json"
 
 @dataclass(frozen=True)
 class Library:
-    """`counts` maps a kind to its number of assets. `pending` names the packs that no sync could fetch yet."""
+    """A built asset library on disk.
+
+    `counts` maps a kind to its number of assets. `pending` names the packs that no sync could fetch yet.
+    """
 
     folder: Path
     hash: str
@@ -66,7 +69,10 @@ class Manifest(Section):
 
 
 def open_library(settings: Settings) -> Library | None:
-    """None if there is no library or it is empty. One that was changed, or is not the lock's, is refused."""
+    """Open the current library for a run, or return None if there is none or it is empty.
+
+    Raises InputError if it is not the lock's, and MachineError if its files were changed.
+    """
     chosen = AssetSettings.read(settings)
     manifest = Manifest.read(chosen.folder)
     lock = Lock.read(chosen.lock)
@@ -83,7 +89,7 @@ def open_library(settings: Settings) -> Library | None:
 
 
 def verify_library(settings: AssetSettings) -> tuple[Library | None, list[str]]:
-    """Reads every byte, and returns all that is not as the lock has it."""
+    """Hash every file, and return the library with a line for each difference from the lock."""
     lock, manifest = Lock.read(settings.lock), Manifest.read(settings.folder)
     if not lock:
         raise InputError(f"There is no lock at {settings.lock}. Run `paragone assets sync`, or copy your team's there.")
@@ -123,7 +129,11 @@ def lock_differences(manifest: Manifest | None, lock: Lock) -> list[str]:
 
 
 def file_differences(manifest: Manifest, folder: Path, *, read_all: bool = False) -> list[str]:
-    """A file is read only if its size or times moved since it was last found right. Any write moves the ctime."""
+    """Say how a library's files differ from its manifest, one line each.
+
+    Without `read_all`, a file is read only if its size or times have changed since it last matched. Any write changes
+    the ctime.
+    """
     stamps_path = folder.with_suffix(".stamps")
     known: dict[str, list[int]] = {}
     if not read_all:

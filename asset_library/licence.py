@@ -29,14 +29,17 @@ _NEGATED = re.compile(r"\bno attribution is required", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Evidence:
-    """`file` is the pack's file that grants CC0, if it is a file that does."""
+    """Why a pack counts as CC0. `file` is the pack's file that grants it, or None if the site's licence does."""
 
     statement: str
     file: str | None = None
 
 
 def judge_licence(bundle: Bundle, site_licence: str | None) -> Evidence:
-    """Every licence file must say CC0 and name no other terms. A pack with none needs a site that is wholly CC0."""
+    """Return the evidence that a pack is CC0, or raise PackError.
+
+    Every licence file must say CC0 and name no other terms. A pack with none needs a site that is wholly CC0.
+    """
     licences, readmes = _texts(bundle, _LICENCE_FILE), _texts(bundle, _README)
     # A game template may put its code under MIT and its models under CC0, if it says so.
     exemption = next((name for name, text in (licences | readmes).items() if _MODELS_ARE_CC0.search(text)), None)
@@ -57,7 +60,7 @@ def judge_licence(bundle: Bundle, site_licence: str | None) -> Evidence:
 
 
 def _texts(bundle: Bundle, pattern: re.Pattern[str]) -> dict[str, str]:
-    """The topmost comes first."""
+    """Read the files whose names match `pattern`, by path, with those nearest the top first."""
     names = sorted(bundle.sizes, key=lambda name: (name.count("/"), name))
     texts = {}
     for name in (name for name in names if pattern.fullmatch(basename(name))):

@@ -28,7 +28,10 @@ def read_json(path: Path, supported_format: int, remedy: str) -> dict[str, Any]:
 
 
 class Lock(Section):
-    """`catalog` is the hash of the catalog that it was made from. `pending` packs could not be fetched yet."""
+    """The contents of assets.lock: the exact packs in a library.
+
+    `catalog` is the hash of the catalog that it was made from. `pending` packs could not be fetched yet.
+    """
 
     format: int = FORMAT
     catalog: str | None = None

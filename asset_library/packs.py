@@ -107,7 +107,7 @@ class Pack(Section):
 
     @property
     def digest(self) -> str:
-        """Covers what a model can see, and nothing of where or when the pack was fetched."""
+        """A hash of all that a model can see of the pack. It leaves out where and when the pack was fetched."""
         entry, listing = self.entry, self.listing
         return hash_json([self.key, entry.kind, entry.tags, listing.tags, listing.metres, self.files])
 

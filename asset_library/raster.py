@@ -18,7 +18,10 @@ _LIGHT = np.array([-0.35, 0.65, 0.675])  # From the viewer's upper left.
 
 
 def _camera(turn: float, tilt: float) -> Floats:
-    """Its rows point right, up and toward the viewer, who looks at the model's front (+z) from its +x side."""
+    """The view matrix for these angles in radians.
+
+    Its rows point right, up and toward the viewer, who looks at the model's front (+z) from its +x side.
+    """
     toward = np.array([np.sin(turn) * np.cos(tilt), np.sin(tilt), np.cos(turn) * np.cos(tilt)])
     right = np.array([np.cos(turn), 0, -np.sin(turn)])
     return np.stack([right, np.cross(toward, right), toward])

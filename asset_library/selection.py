@@ -32,7 +32,10 @@ MAPS = {
 
 @dataclass(frozen=True)
 class Selection:
-    """`files` maps each kept name to the name in the bundle. `skipped` says which models were left out, and why."""
+    """The files to keep from a download.
+
+    `files` maps each kept name to the name in the bundle. `skipped` says which models were left out, and why.
+    """
 
     files: dict[str, str]
     skipped: list[str] = field(default_factory=list)

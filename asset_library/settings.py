@@ -36,7 +36,7 @@ class AssetSettings(Section):
 
     @classmethod
     def read(cls, settings: Settings) -> Self:
-        """With every path made absolute."""
+        """Read the [assets] table, with its paths resolved against the settings file."""
         section = settings.section("assets", cls)
         paths = {name: settings.resolve(getattr(section, name)) for name in ("folder", "lock", "catalog")}
         return section.model_copy(update=paths)

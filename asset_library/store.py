@@ -37,7 +37,7 @@ class Store:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """For one writer at a time."""
+        """Lock the store for writing, and empty its scratch folder. Raises MachineError if another command has it."""
         self._packs.mkdir(parents=True, exist_ok=True)
         with (self.settings.folder / "writer.held").open("w") as file:
             try:
@@ -49,7 +49,7 @@ class Store:
             yield
 
     def downloads(self, entry: Entry) -> Path:
-        """It outlives a sync, so that the next one can resume."""
+        """The folder for an entry's downloads. It outlives a sync that is cut short, so that the next can resume."""
         return self.settings.folder / "downloads" / hash_json(entry.model_dump())[:16]
 
     def admit(

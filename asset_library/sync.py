@@ -52,7 +52,7 @@ class Report:
 
 
 class Progress(Protocol):
-    """Called from one thread for each source."""
+    """Receives a sync's progress. It is called from several threads, one for each source."""
 
     def planned(self, entries: list[Entry]) -> None:
         """These packs will be worked on."""
@@ -68,7 +68,10 @@ class Progress(Protocol):
 
 
 def sync(settings: AssetSettings, progress: Progress, *, update: bool = False, locked: bool = False) -> Report:
-    """`update` follows the catalog and accepts files that changed at a source. `locked` never changes the lock."""
+    """Fetch the missing packs, update the lock and build the library. A pack that fails does not stop the rest.
+
+    `update` follows the catalog and accepts files that changed at a source. `locked` never changes the lock.
+    """
     catalog, store = read_catalog(settings.catalog), Store(settings)
     with store.opened():
         Manifest.read(settings.folder)  # A newer format is refused before any work.
@@ -95,7 +98,7 @@ def sync(settings: AssetSettings, progress: Progress, *, update: bool = False, l
 
 
 def _from_catalog(catalog: list[Entry], lock: Lock) -> list[Entry]:
-    """What was added by hand stays, as it was added."""
+    """The entries to sync when following the catalog. A pack that was added by hand stays, as it was added."""
     added = {pack.key: pack.entry for pack in lock.packs if pack.entry.by_hand}
     return list(({entry.key: entry for entry in catalog} | added).values())
 
@@ -107,7 +110,7 @@ def _from_lock(lock: Lock, catalog: list[Entry], locked: bool) -> list[Entry]:
 
 
 def _next_lock(results: list[Result], pins: dict[str, Pack], catalog: str | None) -> Lock:
-    """A failure never takes a pack out of the lock."""
+    """Build the lock from a sync's results. A pack that failed keeps its old pin, or else becomes pending."""
     packs, pending = [], []
     for result in results:
         pack = result.pack or pins.get(result.entry.key)

@@ -23,7 +23,10 @@ class UsedAsset:
 
 
 def assets_used(output: Path, library: Library) -> list[UsedAsset]:
-    """Files are matched by content, so a renamed copy counts, and one that was converted or resized does not."""
+    """List the library's assets that a scene's folder holds, in order of id.
+
+    Files are matched by content, so a renamed copy counts, and one that was converted or resized does not.
+    """
     assets = json.loads((library.folder / INDEX).read_bytes())["assets"]
     owners = _owners(assets)
     found = {}

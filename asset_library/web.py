@@ -24,9 +24,9 @@ LONGEST_WAIT = 300
 
 
 class Web:
-    """One request at a time, with a pause between them.
+    """An HTTP client for one source, which makes one request at a time with a pause between them.
 
-    `on_activity` hears how far a download has come, and `on_wait` hears of each retry.
+    `on_activity` is told how far a download has come, and `on_wait` of each retry.
     """
 
     def __init__(self, address: str, settings: AssetSettings) -> None:
@@ -59,7 +59,7 @@ class Web:
             raise SourceDown(f"{self.address}{path} did not answer with JSON. Try again later.") from None
 
     def download(self, url: str, target: Path, size: int | None = None, md5: str | None = None) -> Path:
-        """What an earlier try or an earlier sync left beside `target` is carried on with."""
+        """Download `url` to `target`, resuming any partial file that an earlier try or sync left beside it."""
         self.refuse_past_limit(url, size or 0)
         target.parent.mkdir(parents=True, exist_ok=True)
         if md5 and target.exists() and _md5(target) == md5:

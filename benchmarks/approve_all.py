@@ -21,6 +21,7 @@ TRACK_BYTES = 180 * 320_000 // 8
 
 
 def main(attempts=1700):
+    """Time approving `attempts` three-minute tracks. Returns 1 if that takes over twice the bare read's CPU time."""
     targets = Targets()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

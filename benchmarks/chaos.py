@@ -30,6 +30,7 @@ MEAN_SECONDS_TO_A_SANDBOX_KILL = 5
 
 
 def script(seen):
+    """The scripted model's next reply: log each working turn's number, then write a cube scene, then finish."""
     if seen.turn <= WORKING_TURNS:
         return shell(f"echo {seen.turn} >> output/log.txt; sleep 0.2", thinking=f"Step {seen.turn}.")
     if "written" in seen.results[-1]:
@@ -38,6 +39,8 @@ def script(seen):
 
 
 class Storm:
+    """Kills a runner and its sandboxes at random, and records the kills, the processes and how attempts ended."""
+
     def __init__(self, folder, seed):
         self.folder, self.store, self.chance = folder, RunStore(folder / "runs"), random.Random(seed)
         self.kills = Counter()
@@ -45,7 +48,7 @@ class Storm:
         self.endings = defaultdict(set)
 
     def rage(self, arguments, env):
-        """Starts the same command again and again, until it ends by itself with status 0."""
+        """Run the command under kills, again and again, until it exits with a status other than 3. Returns that."""
         while True:
             with started(arguments, self.folder, env) as runner:
                 deadline = time.monotonic() + self.chance.uniform(*SECONDS_TO_A_RUNNER_KILL)
@@ -70,6 +73,7 @@ class Storm:
 
 
 def is_whole(stored):
+    """Whether an attempt lost no turn, ran no command twice, and kept the effect of each that succeeded."""
     turns = [event["turn"] for event in events_of(stored, "reply")]
     ran = [int(line) for line in (stored.output / "log.txt").read_text().split()]
     succeeded = {event["turn"] for event in events_of(stored, "tool_result") if not event["is_error"]}
@@ -78,6 +82,7 @@ def is_whole(stored):
 
 
 def never_asked_for_an_earlier_turn(requests):
+    """Whether each attempt's requests to the provider only repeated a turn or moved forward."""
     newest = defaultdict(int)
     for seen in sorted(requests, key=lambda seen: seen.time):
         if seen.turn < newest[seen.model, seen.brief]:
@@ -87,6 +92,7 @@ def never_asked_for_an_earlier_turn(requests):
 
 
 def main(seed):
+    """Run the attempts under the faults that `seed` draws. Returns 1 if any guarantee was broken."""
     local_backend()
     first, second, third = servers = [kind(script, faults=random_faults(FAULT_SHARE, seed)) for kind in SERVERS]
     with first, second, third, tempfile.TemporaryDirectory() as name:

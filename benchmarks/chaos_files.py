@@ -25,10 +25,12 @@ MACHINES, DAMAGED = 3, 8
 
 
 def paragone(folder, *arguments):
+    """Run a `paragone` command in `folder` and capture its output. A failure is not raised."""
     return subprocess.run([*PARAGONE, *map(str, arguments)], cwd=folder, capture_output=True, text=True)
 
 
 def key_of(stored):
+    """The (benchmark, model, task) that identifies an attempt in a store."""
     return stored.record.benchmark, stored.record.model, stored.record.task
 
 
@@ -49,6 +51,7 @@ def spread(store, folder, chance):
 
 
 def merge_under_kills(store, folder, chance, targets):
+    """Spread the attempts over several stores, and check a merge that is killed repeatedly. Returns its target."""
     target, *sources = spread(store, folder, chance)
     shutil.copytree(thawed(folder / "frozen") / "runs/panel", target.root / "panel")
     untouched = [*(source.root for source in sources), target.root / "panel"]
@@ -92,6 +95,7 @@ def damage(folder, other, chance):
 
 
 def survive_damage(store, target, folder, chance, targets):
+    """Damage attempts in `target`. Check that commands name them and go on, and that a merge restores them."""
     attempts = target.attempts()
     victims = chance.sample(attempts, DAMAGED)
     for stored in victims:
@@ -120,6 +124,7 @@ def survive_damage(store, target, folder, chance, targets):
 
 
 def protect_votes(folder, targets):
+    """Check that no export overwrites the panel's database or its exported votes, even from a cut database."""
     database, votes = thawed(folder) / "runs/panel/panel.db", folder / "exported.csv"
     paragone(folder, "panel", "export", "--out", votes)
     stored, exported = database.read_bytes(), votes.read_bytes()
@@ -132,6 +137,7 @@ def protect_votes(folder, targets):
 
 
 def keep_audio_whole(folder, targets):
+    """Check that `normalize` refuses or flags WAV files whose headers are wrong, and accepts joined MP3s."""
     one, three, mp3 = wav(tone(1), subtype="PCM_16"), wav(tone(3), subtype="PCM_16"), encoded(tone(1))
     files = {
         "joined.wav": one * 3,
@@ -156,6 +162,7 @@ def mishandle(store, folder, seed, targets):
 
 
 def main(seed):
+    """Put 40 made-up attempts through every fault. Returns 1 if any guarantee was broken."""
     targets = Targets()
     with tempfile.TemporaryDirectory() as name:
         store = RunStore(Path(name) / "runs")

@@ -29,6 +29,7 @@ renderer.setAnimationLoop(time => {{ cube.rotation.set(time / 900, time / 700, 0
 
 
 def main() -> int:
+    """Time the check after one warm-up. Returns 1 if the median is over TARGET_SECONDS."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sandbox", default="auto")
     parser.add_argument("--repeats", type=int, default=5)

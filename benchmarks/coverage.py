@@ -35,6 +35,7 @@ MOST_SESSIONS = 5
 
 
 def true_elo(skills):
+    """The ratings that endless votes would give, by Gauss-Hermite quadrature over entries and raters' tastes."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(41)
     gaps = (skills[:, None] - skills)[..., None] + nodes * np.sqrt(2 * (ENTRY_SD**2 + TASTE_SD**2))
     return fit_pairs(1e6 * (1 / (1 + np.exp(-gaps / ELO_PER_LOGIT))) @ weights).elo
@@ -103,6 +104,7 @@ def one_run(benchmark, tasks, sizes, run):
 
 
 def report(benchmark, tasks, sizes, runs, targets):
+    """Simulate `runs` panels in parallel, and check that coverage is 93 to 98% at each number of votes in `sizes`."""
     counts = defaultdict(lambda: np.zeros((runs, 4)))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as workers:
@@ -122,6 +124,7 @@ def report(benchmark, tasks, sizes, runs, targets):
 
 
 def main():
+    """Measure coverage for the 3D and vocal benchmarks, and exit with 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--votes", type=int, nargs="+", default=[2000, 10_000, 50_000])

@@ -19,6 +19,7 @@ from sandboxes.inside.playing.report import FRAME_FILES
 
 
 def main() -> int:
+    """Run heavy_costs.py on the scene in a sandbox, and compare its figures. Returns 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scene", nargs="?", type=Path, default=Path(__file__).with_name("heavy_scene"))
     parser.add_argument("--sandbox", default="auto")

@@ -28,11 +28,12 @@ def usage() -> Counter[str]:
 
 
 def used_since(before: Counter[str]) -> float:
-    """By process, as an earlier browser may still have been going down."""
+    """The CPU seconds used since `before`, by process so that one which has since exited subtracts nothing."""
     return (usage() - before).total()
 
 
 def main() -> None:
+    """Load the scene at /entry three times: to time one frame, a verdict and a playthrough."""
     costs: dict[str, object] = {}
     before = usage()
     with Player.opened(SCENE, RULES) as player:

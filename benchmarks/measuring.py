@@ -28,6 +28,8 @@ def peer_environment(*requirements: str, python: str | Path = sys.executable) ->
 
 @dataclass(frozen=True)
 class Measurement:
+    """The time and peak memory of one process, with its standard output."""
+
     wall_seconds: float
     cpu_seconds: float
     peak_bytes: int
@@ -71,12 +73,15 @@ class Targets:
         self.exit_status = 0
 
     def at_least(self, name: str, figure: float, target: float, unit: str = "") -> None:
+        """Print a figure, and count it as missed if it is below `target`."""
         self.holds(f"{name}: {figure:,.2f}{unit} (target: at least {target:,g}{unit})", figure >= target)
 
     def at_most(self, name: str, figure: float, target: float, unit: str = "") -> None:
+        """Print a figure, and count it as missed if it is above `target`."""
         self.holds(f"{name}: {figure:,.2f}{unit} (target: at most {target:,g}{unit})", figure <= target)
 
     def holds(self, claim: str, met: bool) -> None:
+        """Print a claim as met or MISSED. A miss sets `exit_status` to 1."""
         print(f"{'met   ' if met else 'MISSED'}  {claim}", flush=True)
         if not met:
             self.exit_status = 1

@@ -68,7 +68,7 @@ def write_tracks(tracks: dict[Path, int], music: Path | None) -> None:
 
 
 def compare(commands: dict[str, Command], repeats: int) -> dict[str, Measurement]:
-    """In turns, so that a change in the machine's load touches all of them."""
+    """Each command's median run. They take turns, so that a change in the machine's load affects them all."""
     runs: dict[str, list[Measurement]] = {name: [] for name in commands}
     for _ in range(repeats):
         for name, command in commands.items():
@@ -78,6 +78,7 @@ def compare(commands: dict[str, Command], repeats: int) -> dict[str, Measurement
 
 
 def main() -> int:
+    """Compare the programs on the same tracks, for speed, accuracy and memory. Returns 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--music", type=Path, metavar="FILE")

@@ -30,6 +30,8 @@ NEWCOMER_PATIENCE = 5000
 
 @dataclass(frozen=True)
 class Outcome:
+    """One simulation's rating errors in Elo and votes, by model. `catch_up` is the votes that a newcomer needed."""
+
     errors: np.ndarray
     standard_errors: np.ndarray
     votes: np.ndarray
@@ -48,6 +50,7 @@ def true_elo(strengths):
 
 
 def vote(strengths, tally, uniform_share, count, random):
+    """Add `count` simulated votes to `tally`, and return all its wins as a matrix of [winner, loser]."""
     grid = {str(model): {task: model * TASKS + task for task in range(TASKS)} for model in range(len(strengths))}
     pairer, flat, anyone = Pairer(grid, tally, uniform_share, random), strengths.ravel(), History()
     for luck in random.logistic(size=count):
@@ -58,6 +61,7 @@ def vote(strengths, tally, uniform_share, count, random):
 
 
 def simulate(strengths, uniform_share, random, with_newcomer):
+    """Cast VOTES votes and fit them. `with_newcomer` then adds an average model, and votes until it is level."""
     tally = Tally()
     wins = vote(strengths, tally, uniform_share, VOTES, random)
     fit = fit_pairs(wins)
@@ -72,6 +76,7 @@ def simulate(strengths, uniform_share, random, with_newcomer):
 
 
 def report(spread, runs, targets):
+    """Compare both pairings on `runs` fields whose ratings have a standard deviation of `spread` Elo."""
     random = np.random.default_rng(spread)
     fields = [field(spread, random) for _ in range(runs)]
     truths = np.array([true_elo(strengths) for strengths in fields])
@@ -104,6 +109,7 @@ def report(spread, runs, targets):
 
 
 def main():
+    """Compare the pairings on a narrow field and a wide one, and exit with 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     runs, targets = parser.parse_args().runs, Targets()

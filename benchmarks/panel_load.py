@@ -58,6 +58,7 @@ def prepare(runs, benchmark):
 
 
 def store_session(panel, voter, by_task, random):
+    """Store one complete session of votes, in which higher-numbered models tend to win."""
     common = {"rater": voter.id, "ended_at": time.time()}
     session = {"id": new_id("s"), "link": voter.link, "length": SESSION, "seed": 0, "started_at": 0}
     panel.database.insert("sessions", **common, **session, ending="complete")
@@ -81,6 +82,7 @@ def store_session(panel, voter, by_task, random):
 
 
 def serve(runs, ports):
+    """Run the panel with a fast clock, and put its port on the queue `ports`."""
     started = time.time()
     settings = Settings({"panel": {"port": 0}})
     panel = Panel(runs, settings, clock=lambda: started + CLOCK_SPEED * (time.time() - started))
@@ -97,9 +99,11 @@ class Connection:
 
     @classmethod
     async def open(cls, port):
+        """Connect to the panel on loopback."""
         return cls(port, *await asyncio.open_connection("127.0.0.1", port))
 
     async def request(self, method, path, body="", cookie=""):
+        """Return the answer's body. Any status but 200 is an error."""
         self.writer.write(
             f"{method} {path} HTTP/1.1\r\nHost: {self.host}\r\nCookie: {cookie}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
@@ -112,10 +116,12 @@ class Connection:
         return answer
 
     async def post(self, path, **body):
+        """Send JSON, and return the parsed answer."""
         return json.loads(await self.request("POST", path, json.dumps(body)))
 
 
 async def voter(connection, link, start, seconds, times):
+    """Vote once a second from `start`, and add how long each request took to `times`."""
     turn = await connection.post(f"{link}/next", begin=True)
     for second in range(seconds):
         await asyncio.sleep((due := start + second) - time.perf_counter())
@@ -128,6 +134,7 @@ async def voter(connection, link, start, seconds, times):
 
 
 async def watch_dashboard(port, start, seconds, times):
+    """Open the staff's dashboard every 30 seconds, and time it."""
     connection = await Connection.open(port)
     await connection.post("/staff/sign-in", secret=SECRET)
     cookie = connection.headers["set-cookie"].partition(";")[0]
@@ -138,6 +145,7 @@ async def watch_dashboard(port, start, seconds, times):
 
 
 async def crowd(port, links, seconds, dashboard):
+    """Run every voter at once. Returns the seconds that requests took, by kind."""
     times, random = {"vote": [], "next pair": []}, Random(1)
     connections = [await Connection.open(port) for _ in links]
     start = time.perf_counter() + 3
@@ -147,6 +155,7 @@ async def crowd(port, links, seconds, dashboard):
 
 
 def main():
+    """Run the benchmark, and exit with 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--benchmark", choices=["3d", "vocal"], default="3d", help="vocal has 500 prompts")

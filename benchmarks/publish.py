@@ -98,6 +98,7 @@ def weight(page):
 
 
 def main(share=1.0):
+    """Publish a site, then again unchanged, then with one more vote. Exits with 1 if a target is missed."""
     targets = Targets()
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)

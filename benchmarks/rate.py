@@ -60,6 +60,7 @@ def write_votes(path: Path, votes: int, columns: str) -> None:
 
 
 def largest_difference(ours: Measurement, theirs: Measurement) -> float:
+    """The largest gap in Elo between the two programs, over every model's rating and interval ends."""
     peer = json.loads(theirs.output)
     ratings = json.loads(ours.output)["boards"][0]["ratings"]
     return max(
@@ -70,6 +71,7 @@ def largest_difference(ours: Measurement, theirs: Measurement) -> float:
 
 
 def main() -> int:
+    """Time both programs on each file, and Paragone on ten times the votes. Returns 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer-python", type=Path, help=f"an interpreter that has {PEER}; else it is installed")
     parser.add_argument("--repeats", type=int, default=3)

@@ -71,24 +71,29 @@ class InstantServer(ChatServer):
         self.marks = []
 
     def count_in_flight(self, change):
+        """Record the time at which a request arrives or is answered, instead of counting it."""
         self.marks.append(time.perf_counter())
 
     def turn_ms(self):
+        """The mean milliseconds from an answer to the next request."""
         gaps = [asked - answered for answered, asked in zip(self.marks[1::2], self.marks[2::2], strict=False)]
         assert len(gaps) == TURNS - 1, len(gaps)
         return 1000 * sum(gaps) / len(gaps)
 
 
 def text_turn(seen):
+    """A scripted reply that writes about a kilobyte to a file and prints it."""
     return Turn("Next step.", [call("code_exec", cmd=COMMAND)])
 
 
 def screenshot_every_fifth(seen):
+    """A scripted reply like `text_turn`, but each fifth turn draws a noisy picture and views it."""
     looking = [call("code_exec", cmd=DRAW), call("view_image", path="/tmp/shot.png")]
     return text_turn(seen) if seen.turn % 5 else Turn("A look.", looking)
 
 
 def run_ours(server, folder, turns, program=PARAGONE):
+    """Measure a `paragone run` of one attempt against `server`, which ends at the limit of `turns`."""
     (folder / "paragone.toml").write_text(f'[models."{server.model}"]\ncontext_window = {WINDOW}\n')
     run = ["run", "3d", *server.arguments, "--task=pinball", "--sandbox=local", f"--max-turns={turns}", "--json"]
     # There is no entry, so the status is 1.
@@ -98,6 +103,7 @@ def run_ours(server, folder, turns, program=PARAGONE):
 
 
 def compare_turns(targets, peer):
+    """Check that our time for a turn is at most a third of Stirrup's. `peer` is a Python that has Stirrup."""
     ours, theirs = [], []
     for _ in range(ROUNDS):
         with InstantServer(text_turn) as server, tempfile.TemporaryDirectory() as folder:
@@ -112,6 +118,7 @@ def compare_turns(targets, peer):
 
 
 def watch_screenshots(targets):
+    """Check that each image is encoded once, and that four times the turns take at most 1.5 times the memory."""
     peaks = []
     for turns in (TURNS, 4 * TURNS):
         with InstantServer(screenshot_every_fifth) as server, tempfile.TemporaryDirectory() as folder:
@@ -126,6 +133,7 @@ def watch_screenshots(targets):
 
 
 def main(python):
+    """Install Stirrup with the interpreter `python`, and run both measurements. Returns 1 if a target is missed."""
     local_backend()
     targets = Targets()
     with peer_environment("stirrup==0.2.1", python=python) as peer:

@@ -52,6 +52,7 @@ def fill(runs, attempts, track=bytes(100_000)):
 
 @contextmanager
 def viewing(runs, attempts):
+    """Fill `runs` with attempts, start `paragone view` on it, and yield an HTTP client for it."""
     fill(runs, attempts)
     started = time.perf_counter()
     with subprocess.Popen(
@@ -69,12 +70,14 @@ def viewing(runs, attempts):
 
 
 def seconds(client, page):
+    """Time one GET of a page. An error status is raised."""
     started = time.perf_counter()
     client.get(page).raise_for_status()
     return time.perf_counter() - started
 
 
 def main(attempts=17_000):
+    """Time each page at both sizes. Returns 1 if ten times the attempts take over twice as long."""
     targets = Targets()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         clients = [stack.enter_context(viewing(Path(folder, str(size)), size)) for size in (attempts // 10, attempts)]

@@ -9,7 +9,7 @@ _LONGEST_GAP = 10
 
 
 class _Clock:
-    """A thread reads it at every tick, so a long gap between two readings means that nothing was running."""
+    """Detects suspensions: a thread reads it at every tick, so a long gap means that the process was not running."""
 
     def __init__(self) -> None:
         self._lock = Lock()

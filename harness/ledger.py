@@ -45,7 +45,10 @@ def stopping_on_write_error(folder: Path) -> Iterator[None]:
 
 
 class _Line(BaseModel):
-    """`reserved` opens a call, and `settled` closes it. `earlier` is spending that only the record had."""
+    """One line of a ledger.
+
+    `reserved` opens a call, and `settled` closes it. `earlier` is spending that only the record had.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False)
 

@@ -32,7 +32,7 @@ class ProviderSettings(Section):
 
 @dataclass
 class Retrier:
-    """`waited` adds up the seconds lost to failed tries and back-off."""
+    """Retries a provider's calls with back-off. `waited` adds up the seconds lost to failed tries and back-off."""
 
     supervisor: Supervisor
     settings: ProviderSettings = field(default_factory=ProviderSettings)
@@ -41,7 +41,10 @@ class Retrier:
     waited: float = 0
 
     def call(self, request: Callable[[Event], T], time_left: float = math.inf) -> T:
-        """When `time_left` runs out, the try's event is set and OutOfTime is raised."""
+        """Call `request`, and retry it after a Transient error. Raises GaveUp when the tries run out.
+
+        When `time_left` seconds run out, the event passed to `request` is set and OutOfTime is raised.
+        """
         try:
             return retried(
                 lambda: self._try(request, time_left),

@@ -13,7 +13,7 @@ class Supervisor(Protocol):
         """Called before a paid call. Waits for room in the budget and writes it in the ledger, or raises Paused."""
 
     def settle(self, cost_usd: float | None) -> None:
-        """Called after it, however it ended: frees what was reserved and counts what was spent.
+        """Called after a paid call, however it ended: frees what was reserved and counts what was spent.
 
         None is for a call that may have been billed: all that was reserved counts as spent.
         """

@@ -83,6 +83,7 @@ def _start(
 
 
 def main() -> None:
+    """Run the command line. An expected error prints one line, and any other a traceback with secrets removed."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

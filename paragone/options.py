@@ -15,6 +15,8 @@ def benchmark_name(typed: str) -> str:
 
 
 class SandboxName(StrEnum):
+    """The values of --sandbox. "auto" is Docker if an engine answers, and otherwise the local sandbox."""
+
     AUTO = "auto"
     DOCKER = "docker"
     LOCAL = "local"

@@ -12,7 +12,10 @@ from paragone_base.text import dollars, duration
 
 
 def print_plan(plan: Plan, as_json: bool) -> None:
-    """With --json, each row has its model's `estimate`, and the lines about the whole run go to standard error."""
+    """Print a dry run's attempts and estimates.
+
+    With --json, each row has its model's `estimate`, and the lines about the whole run go to standard error.
+    """
     if as_json:
         estimates = {estimate.model: asdict(estimate) for estimate in plan.estimates}
         print_json([_json_row(one) | {"estimate": estimates.get(one.model)} for one in plan.attempts])

@@ -55,6 +55,7 @@ def work_through(
 
 
 def print_result(title: str, findings: list[dict[str, str]], more: Iterable[str]) -> None:
+    """Print one scene's headline, and under it, indented, its findings and the lines in `more`."""
     print_line(title)
     for line in [*(f"{finding['code']}: {finding['detail']}" for finding in findings), *more]:
         print_line(f"  {line}")

@@ -17,14 +17,17 @@ _LINE_SECONDS = 5.0
 
 
 def print_json(value: object) -> None:
+    """Print a result as indented JSON. Raises ValueError for NaN or infinity, which JSON cannot hold."""
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
 def print_line(text: str = "") -> None:
+    """Print a result on standard output as one line with no control characters, and flush it."""
     print(one_line(text), flush=True)
 
 
 def note(text: str) -> None:
+    """Print progress or a warning on standard error, as one line with secrets removed."""
     print(one_line(without_secrets(text)), file=sys.stderr, flush=True)
 
 
@@ -55,7 +58,7 @@ def progress_shown(label: str) -> Iterator[Progress]:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()) -> None:
-    """Aligned columns, never wrapped or cut, so that a path can be copied. `right` names the numeric columns."""
+    """Print aligned columns, never wrapped or cut, so that a path can be copied. `right` names the numeric ones."""
     lines = [list(header), *([one_line(str(cell)) for cell in row] for row in rows)]
     widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
     for line in lines:

@@ -27,13 +27,16 @@ class Item:
 
     @property
     def is_file(self) -> bool:
+        """Whether it is a regular file. A link to one is not."""
         return stat.S_ISREG(self.status.st_mode)
 
     @property
     def is_folder(self) -> bool:
+        """Whether it is a folder. A link to one is not."""
         return stat.S_ISDIR(self.status.st_mode)
 
     def open(self) -> BufferedReader:
+        """Open it for reading, without following a link. Raises OSError unless it is still a regular file."""
         descriptor = os.open(self.path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self.parent)
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             os.close(descriptor)
@@ -42,7 +45,10 @@ class Item:
 
 
 def walk(root: Path, skip: Collection[str] = ()) -> Iterator[Item]:
-    """Everything within the limits, in name order, a folder before its content. `skip` names top-level items."""
+    """Yield each item within the depth and path limits, in name order, a folder before its content.
+
+    `skip` names top-level items to leave out.
+    """
     return _walk(root, None, PurePosixPath(), skip)
 
 
@@ -105,7 +111,7 @@ def copy_tree(source: Path, target: Path, skip: Collection[str] = (), *, keep_li
 
 
 def flush_tree(root: Path, changed_since: float = 0) -> None:
-    """Make what changed since a time survive a power cut."""
+    """Flush to disk the files and folders that changed since `changed_since`, a Unix time."""
     flushed = 0
     for walked, item in enumerate(walk(root)):
         if os.name == "posix" and (walked > _MOST_ITEMS_TO_WALK or flushed > _MOST_ITEMS_TO_FLUSH):

@@ -14,11 +14,12 @@ CHUNK = 1 << 18
 
 
 def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:
+    """Yield slices of `size` items that together cover `length` items."""
     return (slice(start, start + size) for start in range(0, length, size))
 
 
 def narrow(values: list[int] | Integers) -> Integers:
-    """Codes in the smallest type that holds them."""
+    """Convert non-negative integers to an array of the smallest type that holds them."""
     array = np.asarray(values, dtype=np.int64)
     return array.astype(np.min_scalar_type(array.max(initial=0)))
 
@@ -37,7 +38,7 @@ def count(codes: Integers, size: int) -> Integers:
 
 
 def pair_codes(first: Integers, second: Integers) -> Integers:
-    """One code for each pair of codes, with gaps."""
+    """Combine two columns of codes into one code for each distinct pair. The new codes are not consecutive."""
     width = int(second.max(initial=0)) + 1
     codes: Integers = first.astype(np.uint32 if (int(first.max(initial=0)) + 1) * width < 2**32 else np.uint64)
     codes *= width
@@ -46,6 +47,7 @@ def pair_codes(first: Integers, second: Integers) -> Integers:
 
 
 def without_gaps(codes: Integers) -> Integers:
+    """Renumber codes as 0, 1, 2 and so on, keeping their order."""
     distinct = np.unique(codes)
     return np.concatenate([narrow(np.searchsorted(distinct, codes[part])) for part in chunks(len(codes))])
 

@@ -1,4 +1,4 @@
-"""What became of each attempt, as the file beside an export has it, and each model's figures from that."""
+"""Reads the attempts file that accompanies a vote export, and summarises each model's attempts."""
 
 import json
 import os
@@ -46,6 +46,7 @@ class AttemptOutcome:
 
     @property
     def is_failure(self) -> bool:
+        """Whether the attempt counts against its model: it failed, was rejected or was discarded."""
         return self.outcome in ("failed", "rejected", "discarded")
 
 
@@ -72,6 +73,7 @@ def attempts_path(votes: Path) -> Path:
 
 
 def is_attempts_file(source: object) -> bool:
+    """Whether `source` is a path that ends in `.attempts.json`."""
     return isinstance(source, str | os.PathLike) and os.fspath(source).endswith(SUFFIX)
 
 
@@ -88,7 +90,7 @@ def read_beside(vote_files: Iterable[Path]) -> tuple[list[AttemptOutcome], list[
 
 
 def model_stats(outcomes: Iterable[AttemptOutcome]) -> list[ModelStats]:
-    """Sum up by benchmark and model."""
+    """Summarise the attempts of each model on each benchmark."""
     by_model = defaultdict(list)
     for outcome in outcomes:
         by_model[outcome.benchmark, outcome.model].append(outcome)

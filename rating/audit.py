@@ -1,4 +1,4 @@
-"""Looks in one benchmark's rated votes for what a published rank should not rest on."""
+"""Checks one benchmark's rated votes for bias, outlying raters and pairs with few votes."""
 
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
@@ -28,6 +28,7 @@ def audit(
     outcomes: Sequence[AttemptOutcome],
     settings: RatingSettings,
 ) -> Audit:
+    """Measure side and length bias, agreement and cycles, and list outlying raters and pairs with few votes."""
     picks = ballots.counts.copy()
     picks[..., TIE] = 0
     # Ties pull ratings together, so the chance that a pick goes one way needs a fit of the picks alone.

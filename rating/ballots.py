@@ -20,9 +20,10 @@ _VOTES_WITHIN_GROUP = 10
 
 @dataclass(frozen=True, eq=False)
 class Ballots:
-    """`a` and `b` index `models`, and `task` indexes `tasks`.
+    """The votes of one board, as parallel arrays of integer codes.
 
-    In `task`, `rater` and `category`, code 0 means that the cell was empty.
+    `a` and `b` index `models`, and `task` indexes `tasks`. In `task`, `rater` and `category`, code 0 means that the
+    cell was empty.
     """
 
     models: Sequence[str]
@@ -76,7 +77,7 @@ class Ballots:
         return cells
 
     def parts(self, table_size: int) -> Iterator[slice]:
-        """Runs of votes long enough to be worth summing into a table of that size."""
+        """Split the votes into slices no shorter than `table_size`, so that summing each into a table stays cheap."""
         return chunks(len(self), max(CHUNK, table_size))
 
     def tally(self, rater_weights: Floats | None = None) -> Floats:
@@ -89,6 +90,7 @@ class Ballots:
 
     @cached_property
     def counts(self) -> Floats:
+        """The unweighted number of votes, as a table of [a, b, outcome]."""
         return self.tally()
 
     @cached_property
@@ -104,7 +106,10 @@ class Ballots:
 
     @cached_property
     def groups(self) -> Integers:
-        """Models with one label are linked both ways by wins or ties, so that their gaps are finite."""
+        """Label each model's strongly connected component in the graph of wins and ties.
+
+        Only models with the same label have a finite maximum-likelihood gap.
+        """
         return components(wins(self.counts) > 0)
 
     @cached_property
@@ -135,9 +140,10 @@ class Ballots:
 
 
 def both_sides(amounts: Floats) -> Floats:
+    """Add a matrix of [a, b] to its transpose, to total each pair whichever model was on side A."""
     return amounts + amounts.T
 
 
 def wins(table: Floats) -> Floats:
-    """From a table of [a, b, outcome] to [winner, loser]."""
+    """Convert a table of [a, b, outcome] to a matrix of [winner, loser], with a tie as half a win each way."""
     return table[..., A_WINS] + table[..., B_WINS].T + both_sides(table[..., TIE]) / 2

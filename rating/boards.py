@@ -34,7 +34,7 @@ _SAME_ELO = 1e-6
 
 
 def main_group(ballots: Ballots) -> Mask:
-    """The models of the group with the most votes, among groups that never met."""
+    """Mark the models of the connected component that has the most votes."""
     labels = components(ballots.meetings > 0)
     votes, sizes = np.bincount(labels, ballots.votes), np.bincount(labels)
     chosen: Mask = labels == max(range(len(votes)), key=lambda label: (votes[label], sizes[label]))
@@ -43,12 +43,14 @@ def main_group(ballots: Ballots) -> Mask:
 
 @dataclass(frozen=True)
 class BoardMaker:
+    """Fits the boards of one benchmark with one call's options and settings."""
+
     benchmark: Benchmark
     options: Options
     settings: RatingSettings
 
     def make(self, name: str, all_ballots: Ballots, outcomes: Sequence[AttemptOutcome]) -> tuple[Board, Ballots]:
-        """The board, and the votes that it rests on."""
+        """Fit the board called `name`. Returns it with the votes used, which omit those of disconnected models."""
         connected = main_group(all_ballots)
         ballots = all_ballots if connected.all() else all_ballots.where(connected[all_ballots.a])
         apart = _unrated(all_ballots, ~connected, "disconnected")
@@ -84,7 +86,10 @@ class BoardMaker:
         return board, ballots
 
     def for_judge(self) -> "BoardMaker":
-        """A model judge is one rater, who votes once on a pair: the rules about raters and minimums do not apply."""
+        """A copy for a model judge's votes, without rater weights, rater clustering or vote minimums.
+
+        A judge is one rater, who votes once on each pair.
+        """
         return BoardMaker(
             replace(self.benchmark, weighs_raters=False, has_vote_minimums=False),
             replace(
@@ -97,6 +102,7 @@ class BoardMaker:
         )
 
     def empty(self, warning: Notice) -> Board:
+        """An overall board with no ratings, and the warning that says why."""
         return Board(self.benchmark.name, OVERALL, 0, self.benchmark.estimator, warnings=(warning,))
 
     def _min_votes(self, name: str) -> int:
@@ -117,7 +123,7 @@ class BoardMaker:
             )
 
     def _spreads(self, name: str, uncertainty: Uncertainty, warnings: list[Notice]) -> tuple[Spread, Spread | None]:
-        """The headline spread, and the one to show beside it."""
+        """The headline errors and margins, and those by the other estimator, if there is one."""
         asked, own = self.options.cluster, uncertainty.independent(self.benchmark.estimator)
         clustered = uncertainty.clustered("both" if asked in (None, "none") else asked)
         if name == OVERALL and asked not in (None, "none", clustered and clustered.estimator):
@@ -189,7 +195,7 @@ class _Table:
         return 1 + int((elo[self.order] > elo[index] + _SAME_ELO).sum())
 
     def _interval(self, spread: Spread, index: int) -> Interval:
-        """With an anchor, it is that of the gap to the anchor."""
+        """A model's interval: that of its rating, or of its gap to the anchor if there is one."""
         rating, place = float(self.elo[index]), (index, index if self.anchor is None else self.anchor)
         if index == self.anchor:
             return Interval(0.0, rating, rating)

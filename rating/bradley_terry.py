@@ -105,6 +105,7 @@ def fit_around(wins: Floats, core: Mask, prior_votes: float) -> Fit:
 
 
 def gap_variances(covariance: Floats) -> Floats:
+    """The matrix in which [i, j] is the variance of strength i minus strength j."""
     variances = covariance.diagonal()
     return variances[:, None] + variances - covariance - covariance.T
 

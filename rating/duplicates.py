@@ -22,7 +22,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def find_duplicates(votes: Votes) -> Mask:
-    """Mark each row that repeats an earlier one. It uses up `votes.vote_ids`."""
+    """Mark each row that repeats an earlier one, and free `votes.vote_ids`.
+
+    Raises InputError if two rows have the same vote_id and differ.
+    """
     repeated = np.zeros(len(votes), dtype=bool)
     for copy in _copied_sheets(votes):
         repeated[copy] = True
@@ -73,7 +76,7 @@ def _digest(votes: Votes, rows: slice) -> int:
 
 
 def _may_be_one_export(votes: Votes, first: slice, second: slice) -> bool:
-    """Two small batches can hold the same results. Their ids or their times then tell them apart."""
+    """Whether two sources with the same results may be copies: neither their ids nor their times differ."""
     ids = _ids(votes, first), _ids(votes, second)
     if ids[0].any() and ids[1].any() and ids[0].sum() != ids[1].sum():
         return False

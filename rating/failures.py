@@ -1,4 +1,4 @@
-"""Turns failed attempts into lost votes, for the rating that stands beside the method's."""
+"""Turns failed attempts into lost votes, for the "with failures" rating."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,7 +12,9 @@ from rating.ballots import Ballots
 
 
 def forfeits(ballots: Ballots, rater_weights: Floats | None, outcomes: Iterable[AttemptOutcome]) -> Floats:
-    """Wins by [winner, loser]: a failed entry loses to each eligible rival, by its task's mean votes for a pair.
+    """The wins to add, by [winner, loser], so that each failed entry loses to every eligible rival at its task.
+
+    Each such loss weighs as much as the task's mean votes for a pair.
 
     Where a task has no pair, or the votes name no tasks, the mean is that of the whole board.
     """

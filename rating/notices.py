@@ -21,6 +21,7 @@ _MOST_NAMED = 8
 
 
 def listing(names: Iterable[str]) -> str:
+    """Join names in sorted order as "a, b and c", shortening long names and long lists."""
     shown = [name if len(name) <= 100 else name[:100] + "…" for name in sorted(names)]
     if len(shown) > _MOST_NAMED:
         shown[_MOST_NAMED:] = [f"{len(shown) - _MOST_NAMED} more"]
@@ -28,10 +29,12 @@ def listing(names: Iterable[str]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 vote" or "1,200 votes"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def about_input(votes: Votes) -> Iterator[Notice]:
+    """Warn of names that are spelled alike, columns that are not read, and quality checks with no session."""
     for names in alike(votes["model_a"].values)[:_MOST_NAMED]:
         detail = f"{listing(map(repr, names))} are spelled alike, but votes set them against each other."
         yield Notice("similar_names", f"{detail} They are rated as different models.")
@@ -52,6 +55,7 @@ def about_input(votes: Votes) -> Iterator[Notice]:
 
 
 def about_conditions(column: Column, rows: Integers) -> Iterator[Notice]:
+    """Warn that the votes in `rows`, if any, compare entries made under different conditions."""
     if len(rows):
         remarks = listing(column.values[code] for code in np.unique(column.codes[rows]))
         detail = f"In {counted(len(rows), 'vote')}, the entries were not made under the same conditions: {remarks}."
@@ -59,6 +63,7 @@ def about_conditions(column: Column, rows: Integers) -> Iterator[Notice]:
 
 
 def about_attempts(outcomes: Sequence[AttemptOutcome], ballots: Ballots) -> Iterator[Notice]:
+    """Warn of damaged or missing attempts, external agents, and votes on entries that have since failed."""
     if damaged := [f"{one.model} at {one.task}" for one in outcomes if one.outcome == "damaged"]:
         detail = f"Shares, costs and the rating with failures leave out what is damaged: {listing(damaged)}."
         yield Notice("damaged_attempts", detail)
@@ -75,6 +80,7 @@ def about_attempts(outcomes: Sequence[AttemptOutcome], ballots: Ballots) -> Iter
 
 
 def about_failures(ratings: Sequence[Rating]) -> Iterator[Notice]:
+    """Warn if ranks change when failed entries count as losses, naming the three largest moves."""
     moves = [
         (one.with_failures.rank, one) for one in ratings if one.with_failures and one.with_failures.rank != one.rank
     ]
@@ -88,6 +94,7 @@ def about_failures(ratings: Sequence[Rating]) -> Iterator[Notice]:
 
 
 def about_sides(audit: Audit) -> Iterator[Notice]:
+    """Warn if a preference for one side moves any rating by more than its standard error."""
     if audit.side_bias and audit.side_shifts:
         shifts = listing(f"{model} by {shift:+.0f}" for model, shift in audit.side_shifts.items())
         side = "A" if audit.side_bias.observed > audit.side_bias.expected else "B"
@@ -98,6 +105,7 @@ def about_sides(audit: Audit) -> Iterator[Notice]:
 
 
 def about_fit(uncertainty: Uncertainty) -> Iterator[Notice]:
+    """Warn of models that never lost or never won, and of models that only ties link."""
     models, groups = uncertainty.ballots.models, uncertainty.ballots.groups
     if groups.any():
         beat_outsider = (wins(uncertainty.ballots.counts) > 0) & (groups[:, None] != groups)
@@ -122,7 +130,7 @@ def about_fit(uncertainty: Uncertainty) -> Iterator[Notice]:
 
 
 def about_dependence(own: Spread, clustered: Spread, wider_ratio: float) -> Iterator[Notice]:
-    """For --cluster none, which makes the narrower interval the headline."""
+    """Under --cluster none, warn if the median clustered interval is at least `wider_ratio` times as wide."""
     if (times := np.median(clustered.margins.diagonal() / own.margins.diagonal())) >= wider_ratio:
         by = CLUSTERED_BY[clustered.estimator]
         detail = f"Clustered by {by}, the median interval is {times:.1f} times as wide."
@@ -130,6 +138,7 @@ def about_dependence(own: Spread, clustered: Spread, wider_ratio: float) -> Iter
 
 
 def about_clustering(ballots: Ballots, clustered: Spread) -> Iterator[Notice]:
+    """Warn of too few clusters, models seen in only one, and many votes that name no task or rater."""
     if clustered.fewest and clustered.fewest[0] < FEW_CLUSTERS:
         yield Notice("few_clusters", f"With only {counted(*clustered.fewest)}, the intervals are wide and rough.")
     if alone := [ballots.models[index] for index in clustered.in_one_cluster if ballots.well_measured[index]]:

@@ -10,7 +10,10 @@ from rating.results import Board
 
 @dataclass(frozen=True)
 class Plan:
-    """Margins are half a 95% interval in Elo, and are the median model's."""
+    """How many more votes or tasks a board needs to reach a target margin.
+
+    Margins are half a 95% interval in Elo, and are the median model's.
+    """
 
     margin: float
     margin_with_twice_the_votes: float
@@ -46,7 +49,7 @@ def plan(board: Board, target: float) -> Plan:
 
 
 def _rounded_up(number: float) -> int:
-    """To two significant figures."""
+    """Round up to a whole number with at most two significant figures. A negative number gives 0."""
     if number <= 0:
         return 0
     step = 10 ** max(0, math.floor(math.log10(number)) - 1)

@@ -119,7 +119,10 @@ class Favour:
 
 @dataclass(frozen=True)
 class Validation:
-    """A judge against people's `votes` on the same `pairs` of entries. In `agreement`, a judge's tie counts as half."""
+    """How well a judge agrees with people.
+
+    A judge against people's `votes` on the same `pairs` of entries. In `agreement`, a judge's tie counts as half.
+    """
 
     pairs: int
     votes: int
@@ -170,13 +173,13 @@ class Board:
 
     @property
     def judge_name(self) -> str | None:
-        """With `benchmark` and `slice`, it tells the board from all others."""
+        """The judge's name, or None for people's votes. With `benchmark` and `slice`, it identifies the board."""
         return self.judge.name if self.judge else None
 
 
 @dataclass(frozen=True)
 class Session:
-    """One sitting. With no checks of its own, its verdict is that of its rater's other checks."""
+    """One rater's voting session and its verdict. One with no checks is judged on its rater's other checks."""
 
     rater: str
     session: str

@@ -13,7 +13,10 @@ from rating.settings import RatingSettings
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """A session is one rater's rows with one session id. `codes` is by row, and the other arrays are by session."""
+    """Which voting sessions passed their quality checks.
+
+    A session is one rater's rows with one session id. `codes` is by row, and the other arrays are by session.
+    """
 
     votes: Votes
     codes: Integers
@@ -28,9 +31,10 @@ class Verdicts:
 
     @classmethod
     def judge(cls, votes: Votes, duplicates: Mask, settings: RatingSettings) -> Self:
-        """A session with no checks is judged on all its rater's checks together.
+        """Score each session's quality checks, and decide whether it passes.
 
-        A withdrawn check is not held against a session: its entry may have been broken.
+        A session with no checks is judged on all its rater's checks together. A withdrawn check is not held against a
+        session: its entry may have been broken.
         """
         rater, session = votes["rater"].codes, votes["session"].codes
         codes = session
@@ -56,9 +60,11 @@ class Verdicts:
         return cls(votes, codes, raters, names, sizes, checks, right, judged_checks > 0, judged_right < needed)
 
     def failed_rows(self) -> Mask:
+        """Mark the votes that belong to a failed session."""
         return self.failed[self.codes]
 
     def listed(self, chosen: Mask | None = None) -> tuple[Session, ...]:
+        """Every session, or those that `chosen` marks, in order of rater and session."""
         present = (self.names > 0) & (self.sizes > 0)
         sessions = [
             Session(

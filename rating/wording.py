@@ -27,6 +27,7 @@ _REPEATED_WITH = {
 
 
 def board_title(board: Board) -> str:
+    """A board's title: its benchmark, then any domain or genre, then any model judge."""
     title = BENCHMARKS[board.benchmark].title + ("" if board.slice == OVERALL else f", {board.slice}")
     return f"{title}, model-judged by {board.judge.name}" if board.judge else title
 
@@ -63,33 +64,37 @@ def other_meaning(board: Board) -> str:
 
 
 def rank_range(rating: Rating) -> str:
+    """The ranks that a model could hold, as in "2–4", or its one rank if that is certain."""
     return str(rating.rank) if rating.best_rank == rating.worst_rank else f"{rating.best_rank}–{rating.worst_rank}"
 
 
 def margin(interval: Rating | Interval) -> str:
-    """Half an interval, with enough decimals that only an anchor's reads as zero."""
+    """Format half an interval, as in "±12", with enough decimals that only an anchor's reads as zero."""
     half = (interval.high - interval.low) / 2
     return f"±{half:.0f}" if half >= 9.95 else f"±{half:.1f}" if half >= 0.1 else f"±{half:.1g}"
 
 
 def with_failures(rating: Rating) -> str:
+    """Format the rating and rank with failures as losses, as in "1012 (#3)". Empty if they are unknown."""
     return f"{rating.with_failures.elo:.0f} (#{rating.with_failures.rank})" if rating.with_failures else ""
 
 
 def eligible_share(stats: ModelStats) -> str:
-    """The share and its counts, and the attempts that it leaves out."""
+    """Format the share of eligible attempts, as in "90% 9/10, 1 pending"."""
     share = f"{stats.eligible / stats.attempts:.0%} " if stats.attempts else ""
     aside = [f"{number} {kind}" for number, kind in [(stats.damaged, "damaged"), (stats.pending, "pending")] if number]
     return ", ".join([f"{share}{stats.eligible}/{stats.attempts}", *aside])
 
 
 def reported_share(stats: ModelStats) -> str:
+    """Format the share of comparisons in which a model's entry was reported as broken, as in "1.5% 3/200"."""
     if not (stats.reports and stats.shown):
         return "0"
     return f"{stats.reports / stats.shown:.1%} {stats.reports:,}/{stats.shown:,}"
 
 
 def unrated_reason(unrated: Unrated, board: Board) -> str:
+    """A phrase that says why a board does not list a model."""
     votes = counted(unrated.votes, "vote")
     return {
         "too_few_votes": f"only {votes}, and {board.min_votes:,} are needed",

@@ -26,7 +26,10 @@ _POLL = 0.05
 
 @dataclass(frozen=True)
 class Attached:
-    """`listener` accepts the connections that are made inside the sandbox to the chosen port."""
+    """The host's ends of a running command's standard streams, and its eventual result.
+
+    `listener` accepts the connections that are made inside the sandbox to the chosen port.
+    """
 
     stdin: FileIO
     stdout: FileIO

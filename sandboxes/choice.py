@@ -31,7 +31,7 @@ _BACKENDS: dict[str, Callable[[SandboxSettings], Backend]] = {"auto": _auto, "do
 
 
 def choose_backend(name: str, settings: SandboxSettings) -> Backend:
-    """`name` is docker, local, or auto for Docker if an engine answers. Nothing is built yet."""
+    """Make the back end called `name`, without building it. "auto" is Docker if it is usable, else local."""
     if name not in _BACKENDS:
         raise InputError(f"There is no sandbox {name!r}.{nearest(name, _BACKENDS)} Use {', '.join(_BACKENDS)}.")
     return _BACKENDS[name](settings)

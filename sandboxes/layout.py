@@ -39,7 +39,11 @@ def resident_command(
     watchdog: bool = False,
     filter_calls: bool = False,
 ) -> list[str]:
-    """Run it as process 1. `commands` ends the PATH. The flags have it stand in for a cgroup and a seccomp profile."""
+    """The command line that starts the resident program, which must run as process 1.
+
+    `commands` is the end of the PATH. With `watchdog` the program enforces the limits in place of a cgroup, and with
+    `filter_calls` it installs its own seccomp filter.
+    """
     start = f"import sys; sys.path.append({PROGRAMS!r}); from inside.resident import main; main()"
     environment = ENVIRONMENT | {
         **variables,
@@ -52,7 +56,10 @@ def resident_command(
 
 
 def memory_folders(limits: Limits) -> dict[str, int]:
-    """Sizes in bytes. They count as memory, so even when full they must leave room for the command that clears them."""
+    """The size in bytes of each tmpfs folder.
+
+    They count as memory, so even when full they must leave room for the command that clears them.
+    """
     memory = limits.memory_mib * 2**20
     return {"/tmp": memory // 4, "/dev/shm": memory // 8}
 
@@ -100,7 +107,7 @@ def _hand_over(workspace: Path) -> None:
 
 
 def _open_to_others(folder: Path) -> None:
-    """For a folder that root made under a strict umask."""
+    """Make a tree readable by every user, in case root made it under a strict umask."""
     if folder.stat().st_mode & 0o005 == 0o005:
         return
     for item in walk(folder):

@@ -21,12 +21,12 @@ class SandboxLost(MachineError):
 
 
 class UnreadableFile(Exception):
-    """The message says why, in words that a model can act on."""
+    """A file in the sandbox could not be read. The message says why, in words that a model can act on."""
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The defaults for cores and memory are the method's."""
+    """The resources that one sandbox may use. The defaults for cores and memory are the published method's."""
 
     cores: int = 4
     memory_mib: int = 8192
@@ -36,9 +36,10 @@ class Limits:
 
 @dataclass(frozen=True)
 class SandboxSpec:
-    """`workspace` is the host folder behind /workspace. `read_only` maps paths inside to host folders.
+    """The folders, limits and environment variables to start a sandbox with.
 
-    Every command can read `environment`, so it must hold no secret.
+    `workspace` is the host folder behind /workspace. `read_only` maps paths inside to host folders. Every command can
+    read `environment`, so it must hold no secret.
     """
 
     workspace: Path
@@ -48,6 +49,8 @@ class SandboxSpec:
 
 
 class Outcome(StrEnum):
+    """How a command ended. EXITED covers every exit code, not only 0."""
+
     EXITED = "exited"
     TIMED_OUT = "timed_out"
     OUT_OF_MEMORY = "out_of_memory"
@@ -58,7 +61,10 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class CommandResult:
-    """Each stream keeps its start and its end, and says how much was left out between them."""
+    """How a command ended, and what it printed. `exit_code` is None if the sandbox stopped it.
+
+    A long stream keeps its start and its end, and says how much was left out between them.
+    """
 
     outcome: Outcome
     exit_code: int | None
@@ -77,6 +83,8 @@ class Toolchain:
 
 
 class Sandbox(Protocol):
+    """A running, offline sandbox that takes one request at a time. A request raises SandboxLost if it has died."""
+
     def run(self, script: str, timeout: float, cancel: Event | None = None) -> CommandResult:
         """Run a script in a new bash in /workspace. What it puts in the background lives until `close`."""
 
@@ -88,10 +96,14 @@ class Sandbox(Protocol):
 
 
 class Backend(Protocol):
-    @property
-    def name(self) -> str: ...
+    """A way to build the toolchain and start sandboxes: Docker, or bubblewrap on the host."""
 
-    def is_built(self) -> bool: ...
+    @property
+    def name(self) -> str:
+        """The value of --sandbox that selects this back end."""
+
+    def is_built(self) -> bool:
+        """Whether the toolchain is already on this machine, so that `prepare` need not build it."""
 
     def rebuild(self, progress: Callable[[str], None]) -> None:
         """Build the toolchain from nothing, whether or not it is built."""
@@ -100,6 +112,7 @@ class Backend(Protocol):
         """Build the toolchain if that has not been done. Quick otherwise, and safe to call from many runners."""
 
     def limits_in_force(self, asked: Limits) -> Limits:
-        """What this machine can really give."""
+        """Lower the cores and memory of `asked` to what this machine can give."""
 
-    def start(self, spec: SandboxSpec) -> Sandbox: ...
+    def start(self, spec: SandboxSpec) -> Sandbox:
+        """Start a sandbox, building the toolchain first if need be. The caller must close it."""

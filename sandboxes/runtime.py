@@ -14,7 +14,10 @@ RUNTIME = "/opt/agent"
 
 @dataclass(frozen=True)
 class Runtime:
-    """`python` and `node` are versions. Each is installed only if there are packages for it."""
+    """The pip and npm packages of an external agent.
+
+    `python` and `node` are versions. Each is installed only if there are packages for it.
+    """
 
     python: str
     pip: tuple[str, ...]
@@ -22,7 +25,7 @@ class Runtime:
     npm: tuple[str, ...]
 
     def install(self, conda_channel: str, progress: Progress) -> Path:
-        """Return the folder to mount at RUNTIME. It is quick once that is there."""
+        """Install the packages in the cache unless they are there, and return the folder to mount at RUNTIME."""
         if sys.platform != "linux":
             raise MachineError("An agent's packages can be installed only on Linux. Run this on a Linux machine.")
         place = cache_place("agent", asdict(self))

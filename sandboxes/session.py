@@ -21,16 +21,21 @@ class Enclosure(Protocol):
 
     @property
     def socket(self) -> socket.socket:
-        """What is sent here is its standard input. That must close when the runner dies."""
+        """The connection to the resident program's standard streams. It must close when the runner dies."""
 
     def unwrap(self, received: bytes) -> bytes:
-        """Its standard output, from the next bytes that the socket gave."""
+        """Extract the resident program's standard output from the next bytes read from the socket."""
 
     def end(self) -> str:
-        """Called once its input is closed. Return when it is gone, by force if need be, with its standard error."""
+        """Wait for the resident program to exit, by force if need be, and return its standard error.
+
+        Call it once the program's input is closed.
+        """
 
 
 class Session:
+    """The Sandbox of both back ends, which exchanges JSON lines with the resident program in an Enclosure."""
+
     def __init__(self, enclosure: Enclosure) -> None:
         self._enclosure = enclosure
         self._talking = Lock()
@@ -39,6 +44,7 @@ class Session:
         self._exchange(None, 0)
 
     def run(self, script: str, timeout: float, cancel: Event | None = None) -> CommandResult:
+        """Run a bash script for at most `timeout` seconds. One with a NUL or over 16 MiB is refused with code 2."""
         if cancel and cancel.is_set():
             return CommandResult(Outcome.CANCELLED, None, "", "", 0.0)
         if "\0" in script:
@@ -49,12 +55,14 @@ class Session:
         return CommandResult(**reply | {"outcome": Outcome(reply["outcome"])})
 
     def read_file(self, path: str, max_bytes: int) -> bytes:
+        """Read a regular file of at most `max_bytes`, or raise UnreadableFile. A relative path is in /workspace."""
         reply = self._exchange({"read": path, "max_bytes": max_bytes}, 0, payload_bytes=2 * max_bytes)
         if "error" in reply:
             raise UnreadableFile(f"{path[:500]} {reply['error']}.")
         return base64.b64decode(reply["data"])
 
     def close(self) -> None:
+        """Close the resident program's input and wait for the sandbox to end. A second call does nothing."""
         with self._closing:
             if self._last_words is None:
                 with suppress(OSError):

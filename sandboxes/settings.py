@@ -15,6 +15,8 @@ _VERSION = re.compile(r"[0-9]+(\.[0-9]+){0,2}(-[0-9A-Za-z.-]+)?")
 
 
 class SandboxSettings(Section):
+    """The [sandbox] table: resource limits, toolchain versions, and each back end's options."""
+
     cores: Annotated[int, Field(ge=1, le=1024)] = Limits.cores
     memory_mib: Annotated[int, Field(ge=128, le=2**22)] = Limits.memory_mib
     processes: Annotated[int, Field(ge=16, le=2**20)] = Limits.processes
@@ -48,9 +50,10 @@ class SandboxSettings(Section):
 
     @property
     def limits(self) -> Limits:
+        """The limits asked for. `Backend.limits_in_force` lowers them to what the machine has."""
         return Limits(self.cores, self.memory_mib, self.processes, self.disk_mib)
 
 
 def wanted_versions(settings: SandboxSettings) -> dict[str, str]:
-    """What a build will hold: three, rapier, blender, python, node, playwright and pillow."""
+    """The version of each tool to install: the defaults, overridden by the settings."""
     return default_versions() | settings.versions

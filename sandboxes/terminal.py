@@ -19,7 +19,7 @@ _LAST_READS = 16  # A terminal gives its output in small pieces.
 
 
 def interact(command: Attached, is_terminal: bool) -> CommandResult:
-    """Return when the command has ended. What it left in the background is not waited for."""
+    """Relay this process's standard streams until the command ends. Background processes are not waited for."""
     outputs = {command.stdout: 1} if is_terminal else {command.stdout: 1, command.stderr: 2}
     with _raw_terminal(command.stdout) if is_terminal else nullcontext():
         Thread(target=_feed, args=(command.stdin,), daemon=True).start()

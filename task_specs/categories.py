@@ -37,7 +37,7 @@ GENRES = (
 
 
 def category_key(name: str) -> str:
-    """The same for "Jazz & Blues" and "jazz and blues", so that one category never becomes two boards."""
+    """Normalise a category's name, so that "Jazz & Blues" and "jazz and blues" never become two boards."""
     return " ".join(word for word in words(name) if word != "and")
 
 

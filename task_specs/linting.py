@@ -45,7 +45,7 @@ _ARTIST = re.compile(r"\b(?i:in the style of|sounds? like|inspired by|similar to
 
 @dataclass(frozen=True)
 class Finding:
-    """`task` is None where the finding is about the whole suite."""
+    """An error or a warning from linting. `task` is None where it is about the whole suite."""
 
     level: Literal["error", "warning"]
     code: str
@@ -152,7 +152,7 @@ def _method_rules(suite: Suite) -> Iterator[Finding]:
 
 
 def _misspelt_categories(suite: Suite) -> Iterator[Finding]:
-    """A category of one task that is spelt nearly like one of several would get a board of its own."""
+    """Warn of a category with one task that is spelt nearly like a larger one, as it would get its own board."""
     counts = Counter(task.category for task in suite.tasks)
     common = [name for name, count in counts.items() if count > 1]
     for task in suite.tasks:

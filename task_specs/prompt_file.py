@@ -12,7 +12,7 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 def read_prompts(path: Path) -> list[tuple[int, str]]:
-    """Each prompt with its line number."""
+    """Read each prompt with its line number, without list marks. Raises InputError if the file has none."""
     text = read_text(path)
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     tabbed = any("\t" in _LIST_MARK.sub("", line) for _, line in lines)
@@ -37,7 +37,10 @@ def _table(path: Path, text: str) -> list[Row]:
 
 
 def _unlisted(line: int, text: str) -> str:
-    """Without its bullet or number. In "1985. A synth-pop song" that is a year, unless a list could be so far on."""
+    """Strip a line's bullet or list number.
+
+    The number in "1985. A synth-pop song" is kept as a year, unless it is on line 1985 or later.
+    """
     mark = _LIST_MARK.match(text)
     if not mark or ((number := int(mark["number"] or 0)) in _YEARS and number > line):
         return text

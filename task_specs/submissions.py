@@ -87,7 +87,10 @@ class Submissions:
     def submit(
         self, benchmark: str, texts: Iterable[str], *, submitter: str = "", suite: Suite | None = None
     ) -> list[Receipt]:
-        """One receipt a text, in order. Duplicates are sought in `suite`, by default the one in force."""
+        """Store prompts for review, and return a receipt for each, in order.
+
+        Duplicates are sought in `suite`, by default the one in force.
+        """
         received = self._folder(benchmark, "received")
         submitter = _note(submitter, "A submitter's name")
         prompts = [tidy_prompt(text) for text in islice([texts] if isinstance(texts, str) else texts, MAX_BATCH + 1)]

@@ -15,7 +15,7 @@ def words(text: str) -> list[str]:
 
 
 def duplicate_key(text: str) -> str:
-    """The same for two texts that differ only in case, spacing or punctuation."""
+    """A key that is equal for two texts that differ only in case, spacing or punctuation."""
     return "".join(words(text))
 
 

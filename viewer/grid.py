@@ -23,7 +23,10 @@ class Row:
 
 @dataclass(frozen=True)
 class Grid:
-    """`shown` counts the attempts that pass the filters. Tasks are split into `pages`, and models into `groups`."""
+    """One page of the grid, after filtering.
+
+    `shown` counts the attempts that pass the filters. Tasks are split into `pages`, and models into `groups`.
+    """
 
     models: list[str]
     rows: list[Row]

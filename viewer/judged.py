@@ -13,7 +13,10 @@ PAIRS_A_PAGE = 40
 
 @dataclass(frozen=True)
 class JudgedPair:
-    """`verdicts` has one or both orders. `attempts` follow the first, with None for an entry that is gone."""
+    """A judge's verdicts on one pair of entries.
+
+    `verdicts` has one or both orders. `attempts` follow the first, with None for an entry that is gone.
+    """
 
     task: str
     verdicts: list[Verdict]
@@ -23,7 +26,7 @@ class JudgedPair:
 
 @dataclass(frozen=True)
 class JudgedPage:
-    """`judges` are by version, and `version` is the one shown."""
+    """One page of a judge's pairs. `judges` are by version, and `version` is the one shown."""
 
     judges: dict[str, Card]
     version: str

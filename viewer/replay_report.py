@@ -15,7 +15,10 @@ _BEFORE = "stored.png"
 
 
 def write_replay_report(reruns: Sequence[Rerun], faults: Sequence[str], folder: Path) -> Path:
-    """Each rerun's evidence must lie under `folder`, which can then be moved or sent as a whole."""
+    """Write `folder`/index.html, with changed verdicts first, and return its path.
+
+    Each rerun's evidence must lie under `folder`, which can then be moved or sent as a whole.
+    """
     rows = []
     for rerun in sorted(reruns, key=lambda rerun: (not rerun.is_changed, not rerun.changed_commands)):
         (rerun.evidence / _BEFORE).unlink(missing_ok=True)

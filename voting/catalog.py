@@ -36,22 +36,27 @@ class Entry:
 
     @cached_property
     def output(self) -> Path:
+        """The folder of the scene or track that voters are served."""
         return self.stored.output
 
     @property
     def record(self) -> Attempt:
+        """The attempt's record, as it was when the catalog last read it."""
         return self.stored.record
 
     @property
     def benchmark(self) -> str:
+        """The name of its benchmark, such as "3d"."""
         return self.record.benchmark
 
     @property
     def model(self) -> str:
+        """The name of the model that made it."""
         return self.record.model
 
     @property
     def task(self) -> str:
+        """The id of its task."""
         return self.record.task
 
     def __str__(self) -> str:
@@ -60,7 +65,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class _Read:
-    """What a folder held when its record had this stamp."""
+    """A cached read of an attempt's folder, which is good while its record has the same `stamp`."""
 
     folder: Path
     stamp: tuple[int, int, int] | None
@@ -68,7 +73,10 @@ class _Read:
 
 
 class Catalog:
-    """`entries` is replaced, never changed, so a reader needs no lock. `problems` says what was left out, and why."""
+    """The eligible entries in a runs folder, each registered in the panel's database.
+
+    `entries` is replaced, never changed, so a reader needs no lock. `problems` says what was left out, and why.
+    """
 
     def __init__(self, store: RunStore, database: Database) -> None:
         self.store = store
@@ -81,6 +89,7 @@ class Catalog:
 
     @property
     def entries(self) -> dict[int, Entry]:
+        """The entries by id. The first use reads the runs folder, which is slow."""
         self.load()
         assert self._entries is not None
         return self._entries

@@ -23,7 +23,7 @@ RESTORE = "restore"  # The kind of action that a restore logs.
 
 @cache
 def migrations() -> tuple[str, ...]:
-    """Script N takes a database from format N - 1 to format N."""
+    """The SQL migration scripts, in order. Script N takes a database from format N - 1 to format N."""
     scripts = sorted(files("voting").joinpath("migrations").iterdir(), key=lambda script: script.name)
     return tuple(script.read_text(encoding="utf-8") for script in scripts if script.name.endswith(".sql"))
 
@@ -62,10 +62,10 @@ class Database:
 
     @contextmanager
     def transaction(self, *, flush: bool = True) -> Iterator[None]:
-        """On disk when it ends. One inside another is part of the outer one.
+        """Run the block as one write transaction, on disk when it ends. A nested one is part of the outer one.
 
-        Without `flush` it survives a kill, but a power cut can undo it until the next one that is flushed.
-        After a restore, ids in memory may stand for other rows, so none can begin until `take_in_restore`.
+        Without `flush` it survives a kill, but a power cut can undo it until the next one that is flushed. After a
+        restore, ids in memory may stand for other rows, so none can begin until `take_in_restore`.
         """
         with self.lock:
             if self._connection.in_transaction:
@@ -196,7 +196,10 @@ class Database:
         return _connect(f"{self.path.absolute().as_uri()}?mode=rw")
 
     def _require_same_file(self) -> None:
-        """SQLite would go on writing to a file that was deleted or emptied, and the votes would be lost."""
+        """Raise DamagedDatabase if the open file was deleted, emptied or replaced.
+
+        SQLite would go on writing to it, and the votes would be lost.
+        """
         if self._file and _identity(self.path) != self._file:
             raise DamagedDatabase(self.path, "it was emptied, moved or replaced while it was open")
 
@@ -223,7 +226,7 @@ def _migrate(connection: sqlite3.Connection, scripts: Sequence[str], found: int)
 
 
 def _statements(script: str) -> Iterator[str]:
-    """executescript would commit, and a migration must be whole or not at all."""
+    """Split an SQL script into statements. `executescript` would commit, and a migration must be atomic."""
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += line

@@ -55,7 +55,7 @@ def stamp(path: Path) -> list[tuple[int, int] | None]:
 
 
 def read(path: Path, newest_format: int, reader: Callable[[sqlite3.Connection], Result]) -> Result:
-    """Call `reader` on one moment of the database. It needs no write access and no free space, and makes no file."""
+    """Call `reader` on a consistent snapshot. It needs no write access and no free space, and makes no file."""
     for _ in range(_MOST_READS):
         before = stamp(path)
         if not before[0] or not before[0][0]:

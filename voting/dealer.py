@@ -17,7 +17,7 @@ from voting.settings import CHECK_EVERY
 
 @dataclass(frozen=True)
 class Session:
-    """One sitting. `seed` decides which checks it asks, and where."""
+    """One voting session. `seed` decides which checks it asks, and where."""
 
     id: str
     length: int

@@ -23,7 +23,10 @@ File = TypeVar("File")
 
 @dataclass(frozen=True)
 class Evidence:
-    """`flags` leaves out those that the playthrough lists itself. `problems` names the files that are damaged."""
+    """An attempt's verdict, playthrough and flags, for display.
+
+    `flags` leaves out those that the playthrough lists itself. `problems` names the files that are damaged.
+    """
 
     verdict: Verdict | None
     playthrough: Playthrough | None

@@ -127,7 +127,7 @@ def _search(term: _Term, text: str, is_prose: bool) -> str | None:
 
 
 def _texts(stored: StoredAttempt) -> Iterator[tuple[str, str, bool]]:
-    """Where it is, the text in lower case, and whether it is prose rather than code."""
+    """Yield each text to search: where it is, the text in lower case, and whether it is prose rather than code."""
     if (shown := stored.folder / CHECK / _SHOWN_TEXT).is_file():
         yield "what the scene shows", shown.read_text(encoding="utf-8", errors="replace").lower(), True
     for item in walk(stored.output):
@@ -143,7 +143,7 @@ def _texts(stored: StoredAttempt) -> Iterator[tuple[str, str, bool]]:
 
 
 def _readable_blocks(file: BufferedReader, size: int) -> Iterator[bytes]:
-    """All of a text file or of a GLB's description. Other files keep their metadata at either end."""
+    """Yield the searchable parts of a file: all of a text file, a GLB's JSON, or the metadata at a binary's ends."""
     start = file.read(_BINARY_END)
     if start.startswith(b"glTF"):
         size = int.from_bytes(start[12:16], "little") + 20

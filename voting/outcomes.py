@@ -46,7 +46,7 @@ class RunOutcomes:
 
     @cached_property
     def attempts(self) -> Attempts:
-        """What `rate` takes as `attempts`."""
+        """The outcome of each model at each task, in the form that `rate` takes as `attempts`."""
         damaged, votes = {_name(damage) for damage in self.damaged}, self._shown_and_reported()
         outcomes = []
         for name in sorted({*self._records, *self._discards, *damaged}):
@@ -56,7 +56,10 @@ class RunOutcomes:
         return Attempts(tuple(outcomes), timestamp(), self._store.is_demo)
 
     def _outcome(self, name: _Name) -> AttemptOutcome:
-        """Until a new attempt is settled, a finished one that was discarded stands, as a failure."""
+        """The outcome of one model at one task.
+
+        Until a new attempt is settled, a finished one that was discarded counts, as a failure.
+        """
         record = self._records.get(name)
         if record and record.is_settled:
             return _described(

@@ -24,7 +24,10 @@ _JUDGED = (*_PERSONAL, "domain", "session", "source", "check_answer", "seconds_a
 
 @dataclass(frozen=True)
 class Overview:
-    """The counts by model, task and pair take in every vote cast. `verdicts` counts sessions by rater and verdict."""
+    """The dashboard's figures for one benchmark.
+
+    The counts by model, task and pair take in every vote cast. `verdicts` counts sessions by rater and verdict.
+    """
 
     by_source: Counter[str]
     by_model: Counter[str]

@@ -28,7 +28,10 @@ _PRIOR_WINS = 1
 
 @dataclass
 class Tally:
-    """`wins` counts by (winning model, losing model), and `uses` how often each entry was dealt."""
+    """The vote counts that steer the pairing.
+
+    `wins` counts by (winning model, losing model), and `uses` how often each entry was dealt.
+    """
 
     wins: Counter[tuple[str, str]] = field(default_factory=Counter)
     uses: Counter[int] = field(default_factory=Counter)
@@ -55,7 +58,10 @@ class History:
 
 
 def sharpening(wins: Floats) -> Floats:
-    """[i, j] is how much one more vote between i and j shrinks the summed variance of the gaps between neighbours."""
+    """The value of one more vote for each pair of models, given their matrix of wins.
+
+    [i, j] is how much one more vote between i and j shrinks the summed variance of the gaps between neighbours.
+    """
     fit = fit_pairs(wins + _PRIOR_WINS / len(wins))
     covariance_with_gaps = np.diff(fit.covariance[np.argsort(fit.strengths)], axis=0)
     products = covariance_with_gaps.T @ covariance_with_gaps
@@ -94,7 +100,7 @@ class Pairer:
         self._next_fit = 0
 
     def choose(self, history: History) -> Pair | None:
-        """Two entries, in no meaningful order. None if the voter has had all there is."""
+        """Draw two entries for a voter, in no meaningful order. None if the voter has had every pair."""
         if not self._rivals:
             return None
         if self.tally.votes >= self._next_fit:
@@ -111,7 +117,10 @@ class Pairer:
         return None
 
     def _least_used(self, pairs: list[Pair], seen: Collection[int]) -> Pair:
-        """Entries new to the voter come first: one that they recognise would link two comparisons."""
+        """Pick the pair whose entries were dealt least, preferring entries that are new to the voter.
+
+        One that they recognise would link two comparisons.
+        """
         uses = self.tally.uses
         costs = [((a in seen) + (b in seen), uses[a] + uses[b]) for a, b in pairs]
         least = min(costs)

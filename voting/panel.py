@@ -31,9 +31,10 @@ from voting.withdrawals import Withdrawals
 
 
 class Panel:
-    """Use it in `with`. `clock` and `seed` are for tests and simulations: no command or route can set them.
+    """A runs folder's voting panel: its database, review, raters and sessions. Use it in `with`.
 
-    With `read_only` it works on a copy of the database in memory, and makes or changes nothing on disk.
+    `clock` and `seed` are for tests and simulations: no command or route can set them. With `read_only` it works on a
+    copy of the database in memory, and makes or changes nothing on disk.
     """
 
     def __init__(
@@ -145,5 +146,8 @@ class Panel:
 
 
 def _gates(rating: RatingSettings) -> dict[str, int]:
-    """Seconds for each side. A stricter [rating] raises them, so that no vote is wasted; nothing lowers them."""
+    """The seconds that a voter must spend with each side, by benchmark.
+
+    A stricter [rating] raises them, so that no vote is wasted; nothing lowers them.
+    """
     return {name: max(row.min_seconds, getattr(rating, row.min_seconds_setting)) for name, row in BENCHMARKS.items()}

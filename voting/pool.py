@@ -17,6 +17,8 @@ from voting.pairing import Grid
 
 @dataclass(frozen=True)
 class Check:
+    """A quality check: a pair of entries, by id, whose `winner` staff have marked as the right answer."""
+
     id: int
     winner: int
     loser: int
@@ -24,7 +26,10 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """`held` are the differences that keep a task out; `mixed` names those that staff accepted, by task."""
+    """One benchmark's entries that are in voting, by task.
+
+    `held` are the differences that keep a task out; `mixed` names those that staff accepted, by task.
+    """
 
     by_task: dict[str, list[Entry]]
     marked: list[Check]
@@ -33,10 +38,12 @@ class Pool:
 
     @cached_property
     def entries(self) -> dict[int, Entry]:
+        """Every entry in the pool, by id."""
         return {entry.id: entry for rivals in self.by_task.values() for entry in rivals}
 
     @cached_property
     def grid(self) -> Grid:
+        """The entries' ids by model and then by task, as the pairing takes them."""
         grid: dict[str, dict[str, int]] = defaultdict(dict)
         for entry in self.entries.values():
             grid[entry.model][entry.task] = entry.id
@@ -44,11 +51,12 @@ class Pool:
 
     @cached_property
     def checks(self) -> list[Check]:
+        """The marked check pairs that can be asked, because both their entries are in the pool."""
         return [check for check in self.marked if check.winner in self.entries and check.loser in self.entries]
 
     @cached_property
     def briefs(self) -> dict[str, Brief]:
-        """Every comparison on a task shows one wording, the newest, or the wording would tell the models apart."""
+        """Each task's newest brief. All its comparisons show that one, or the wording would tell the models apart."""
         return {
             task: max(rivals, key=lambda entry: (entry.record.started_at or "", entry.id)).record.brief
             for task, rivals in self.by_task.items()
@@ -56,6 +64,8 @@ class Pool:
 
 
 class Pools:
+    """Builds and caches each benchmark's Pool."""
+
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database = database
         self._catalog = catalog
@@ -63,7 +73,7 @@ class Pools:
         self._mismatches = lru_cache(maxsize=2**13)(lambda rivals: mismatches(e.record for e in rivals))
 
     def get(self, benchmark: str) -> Pool:
-        """The same object until staff act or the runs folder changes."""
+        """A benchmark's pool. It is the same object until staff act or the runs folder changes."""
         entries = self._catalog.entries
         with self._database.lock:
             action = self._database.last_action()

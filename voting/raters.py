@@ -23,6 +23,7 @@ class Invitation:
     token: str
 
     def url(self, origin: str = "") -> str:
+        """The rater's personal link, or only its path if no `origin` is given."""
         return f"{origin}/vote/{self.token}"
 
 
@@ -39,7 +40,7 @@ class Voter:
 
     @property
     def rules(self) -> Benchmark:
-        """The row of their benchmark."""
+        """The definition of the benchmark that they vote on."""
         return BENCHMARKS[self.benchmark]
 
 

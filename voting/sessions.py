@@ -233,7 +233,10 @@ class Sessions:
         return max(unasked // each, promised, 0 if begun else 1)
 
     def _begin(self, voter: Voter) -> Comparison | None:
-        """A session with nothing to compare is not recorded, so it uses up none of a link's sessions."""
+        """Start a session and return its first comparison.
+
+        One with nothing to compare gives None and is not recorded, so it uses up none of a link's sessions.
+        """
         database = self._database
         session = Session(new_id("s"), self._settings.session_length, self._dealer.new_seed())
         database.rows("SAVEPOINT beginning")
@@ -307,7 +310,10 @@ class Sessions:
             raise _moved_on()
 
     def _require_time(self, voter: Voter, elapsed: float, seconds_a: float, seconds_b: float) -> None:
-        """Only one side can be watched or heard at a time, so the two times must fit in the time since it was shown."""
+        """Refuse a vote unless each side had its minimum time.
+
+        Only one side can be watched or heard at a time, so the two times must fit in the time since it was shown.
+        """
         gate = self._gates[voter.benchmark]
         is_enough = seconds_a >= gate and seconds_b >= gate and elapsed >= 2 * gate
         if not (is_enough and seconds_a + seconds_b <= elapsed * (1 + _CLOCK_DRIFT)):
@@ -328,7 +334,7 @@ class Sessions:
         return bool(self._database.rows(query, session))
 
     def _pause(self, voter: Voter, reason: Any, may_begin: bool, took_part: bool) -> Pause:
-        """Whoever took part gets the completion code, whatever their answers to the checks."""
+        """Build the Pause for a voter. Whoever took part gets the completion code, whatever their check answers."""
         if not took_part and reason != "ready":
             self._studies.set_turned_away(voter, reason)
         return Pause(reason, may_begin, self.votes_cast(voter), voter.completion_code if took_part else None)

@@ -16,7 +16,7 @@ _ORIGIN = re.compile(r"(https?)://([a-z0-9.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?/?"
 
 
 def _origin(url: str) -> str:
-    """As a browser spells it, since it is compared with the Origin header."""
+    """Validate an origin and spell it as a browser does, since it is compared with the Origin header."""
     match = _ORIGIN.fullmatch(url.strip().lower())
     if not match or int(match[3] or 0) > 65535:
         raise ValueError(f"{url!r} must be a scheme and a host with no path, such as https://panel.example.org")

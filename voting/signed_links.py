@@ -24,7 +24,10 @@ _CLOCK_SKEW_SECONDS = 30
 
 
 class SignedLinks:
-    """Prolific's public keys are fetched at the first signed link, then daily, and when a link names a new one."""
+    """Verifies signed study links against Prolific's public keys.
+
+    The keys are fetched at the first signed link, then daily, and when a link names a new one.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock

@@ -23,6 +23,7 @@ class ManualClock:
     now: float
 
     def __call__(self) -> float:
+        """The time in seconds, so that the clock can stand in for `time.time`."""
         return self.now
 
     def advance(self, seconds: float) -> None:
@@ -33,10 +34,10 @@ class ManualClock:
 def simulate_votes(
     runs: Path | str, benchmark: str, elo: Mapping[str, float], *, panelists: int = 12, careless: int = 1, seed: int = 0
 ) -> int:
-    """Each panelist sits one session on the approved entries. Returns how many votes they cast.
+    """Have simulated panelists each sit one session on the approved entries. Returns how many votes they cast.
 
-    They prefer models as often as `elo` predicts, and answer checks rightly. `careless` of them pick at random and
-    miss the checks. Where no check pair is marked, the best entry against the worst becomes one on some tasks.
+    They prefer models as often as `elo` predicts, and answer checks rightly. `careless` of them pick at random and miss
+    the checks. Where no check pair is marked, the best entry against the worst becomes one on some tasks.
     """
     if not RunStore(runs).is_demo:
         raise InputError(f"{runs} is not the demo's folder, and simulated votes cannot mix with real ones.")

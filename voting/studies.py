@@ -33,10 +33,10 @@ class Study:
 
 
 class Studies:
-    """A participant is one rater in every study, and gets one session in each.
+    """Admits Prolific participants to studies, and counts the places that they take.
 
-    A place is taken by beginning that session. Until then it is only held for a while, and not for anyone who was
-    turned away.
+    A participant is one rater in every study, and gets one session in each. A place is taken by beginning that session.
+    Until then it is only held for a while, and not for anyone who was turned away.
     """
 
     def __init__(self, database: Database, raters: Raters) -> None:
@@ -131,7 +131,10 @@ class Studies:
         return bool(self._database.value(query, study, but_for, self._database.clock()))
 
     def _require_signature(self, study: Any, signature: str | None, url: str, ids: Mapping[str, str]) -> None:
-        """The first signed link shows that a study uses them, and for which workspace. Later ones must match."""
+        """Raise Refused unless the link is signed as the study requires.
+
+        The first signed link shows that a study uses them, and for which workspace. Later ones must match.
+        """
         if not signature:
             if study["signed"]:
                 raise not_signed()

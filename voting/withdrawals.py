@@ -11,7 +11,10 @@ from voting.raters import Raters
 
 
 class Withdrawals:
-    """A reason of None restores the votes. Each method returns how many votes it bears on."""
+    """Withdraws the votes of a rater, an entry or a check pair.
+
+    A reason of None restores the votes. Each `of_` method returns how many votes it affects.
+    """
 
     def __init__(self, database: Database, raters: Raters) -> None:
         self._database = database

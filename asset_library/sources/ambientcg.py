@@ -18,7 +18,7 @@ class _Download(BaseModel):
 
 
 class _Centimetres(BaseModel):
-    """0 where it is unknown."""
+    """A material's real size, with 0 where it is unknown."""
 
     width: float | None = 0
     height: float | None = 0

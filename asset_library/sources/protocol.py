@@ -17,9 +17,10 @@ R = TypeVar("R", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Source:
-    """`fetch` downloads a pack into a folder, and returns its listing and the zip or folder that holds it.
+    """A site that packs come from.
 
-    `site_licence` is the page that puts everything on the site under CC0. Without one, each pack must say so itself.
+    `fetch` downloads a pack into a folder, and returns its listing and the zip or folder that holds it. `site_licence`
+    is the page that puts everything on the site under CC0. Without one, each pack must say so itself.
     """
 
     title: str

@@ -20,7 +20,7 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 
 
 def keep_image(hold: Hold, source: bytes) -> str:
-    """Returns the image's name in the attempt's folder."""
+    """Encode an image for the model and store it, once. Returns its name in the attempt's folder."""
     name = f"images/{hashlib.sha256(source).hexdigest()[:24]}.jpg"
     if not (hold.folder / name).exists():
         hold.write(name, encode_for_model(source))

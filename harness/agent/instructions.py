@@ -27,7 +27,10 @@ def render_instructions(
     *,
     own_tools: bool = True,
 ) -> str:
-    """Without `own_tools`, they are for an external agent, which brings its tools and gets the brief below them."""
+    """Fill in the instructions' template with the limits, the toolchain's versions and the library's contents.
+
+    Without `own_tools`, they are for an external agent, which brings its tools and gets the brief below them.
+    """
     environment = Environment(loader=FileSystemLoader(PROMPTS), undefined=StrictUndefined, trim_blocks=True)
     environment.filters["duration"] = duration
     text = environment.get_template("instructions.md.j2").render(

@@ -23,6 +23,7 @@ class LearntLimits:
     suspected: bool = False
 
     def add(self, limit: Limit) -> None:
+        """Apply a limit that is in force. One that is not only marks size as suspect, for the next refusal."""
         if limit.in_force:
             self.in_force[limit.measure] = limit.value
         else:
@@ -59,10 +60,12 @@ class TrimDetector:
     has_trimmed: bool = False
 
     def add_text(self, text: str) -> None:
+        """Raise the lower bound for text added to the conversation, once a server's count has set one."""
         if self.fewest:
             self.fewest += fewest_tokens(text)
 
     def add_reply(self, reply: Reply) -> None:
+        """Set `has_trimmed` from a reply's input count, and raise the bound. Estimated counts are ignored."""
         usage = reply.usage
         if not usage.input_tokens or reply.raw_usage.get("estimated"):
             return

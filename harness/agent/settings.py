@@ -21,6 +21,7 @@ class SceneSettings(Section):
     clock_counts_waiting: bool = False
 
     def deviations(self) -> list[str]:
+        """A phrase for each limit or switch that is not at its default, such as "entry_at_limit = false"."""
         compared: list[tuple[str, float, float, Callable[[float], str]]] = [
             ("turn limit", self.max_turns, MAX_TURNS, str),
             ("time limit", self.time_limit, TIME_LIMIT_SECONDS, duration),

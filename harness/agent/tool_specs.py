@@ -30,7 +30,7 @@ TOOL_SPECS = tuple(
 
 
 class BadCall(Exception):
-    """The message tells the model what is wrong."""
+    """A tool call has an unknown name or bad arguments. The message is sent to the model as the result."""
 
 
 def argument_of(call: ToolCall) -> str:

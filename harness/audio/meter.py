@@ -37,6 +37,7 @@ class LoudnessMeter:
         self._step_powers: list[float] = []
 
     def add(self, block: Block) -> None:
+        """Measure the next block of samples."""
         from scipy.signal import sosfilt
 
         # An offset far below hearing keeps the filter out of denormal numbers, which are very slow, in digital silence.
@@ -67,11 +68,14 @@ def _k_weighting(rate: int) -> NDArray[np.float64]:
 
 
 class TruePeakMeter:
+    """The highest level between samples too, found by oversampling."""
+
     def __init__(self, channels: int) -> None:
         self._rest: Block = np.zeros((channels, _TAPS - 1), np.float32)
         self._peak = 0.0
 
     def add(self, block: Block) -> None:
+        """Measure the next block of samples."""
         samples = np.concatenate([self._rest, block], axis=1)
         stride = _SPAN * _SPANS_IN_PRODUCT
         whole = (samples.shape[1] - _TAPS + 1) // stride * stride

@@ -34,7 +34,7 @@ class Scene:
 
 
 def _lacks_playthrough(scene: Scene) -> bool:
-    """Whether a stored entry is eligible, and has no playthrough that either ended or found why it could not."""
+    """Whether an eligible stored entry needs playing: its playthrough is missing, damaged or broke off unexplained."""
     if not scene.attempt or not scene.attempt.eligible:
         return False
     try:
@@ -46,7 +46,11 @@ def _lacks_playthrough(scene: Scene) -> bool:
 
 @dataclass(frozen=True)
 class Job(Generic[T]):
-    """What can be done to a scene, the folder of an attempt or the cache that takes the result, and who needs it."""
+    """An operation on scenes: checking or playing.
+
+    Its results go to `folder` in an attempt, or to `cache` in the user's cache. `is_due` picks the stored entries that
+    need it.
+    """
 
     folder: str
     cache: str
@@ -61,7 +65,7 @@ PLAYING = Job[Playthrough](PLAYTHROUGH, "playthroughs", Checker.play, Checker.pl
 
 @dataclass(frozen=True)
 class Batch(Generic[T]):
-    """The scenes that a job is to be done to, and the damaged attempts that it has to leave out."""
+    """The scenes to check or play, and the damaged attempts that have to be left out."""
 
     job: Job[T]
     store: RunStore
@@ -79,7 +83,10 @@ class Batch(Generic[T]):
         tasks: Sequence[str],
         out: Path | None,
     ) -> Self:
-        """Either these folders or, if `stored`, the entries of these models and tasks in `runs`."""
+        """Select the scenes: `folders` or, if `stored`, the entries of these models and tasks in `runs`.
+
+        Raises InputError for options that do not go together.
+        """
         if stored == bool(folders):
             raise InputError("Name one or more scene folders, or give --stored, but not both.")
         if stored and out:
@@ -101,7 +108,10 @@ class Batch(Generic[T]):
         say: Say = say_nothing,
         settings: Settings | None = None,
     ) -> Iterator[tuple[Scene, T | ParagoneError]]:
-        """In the order given, under the user's settings. One scene's trouble does not hold up the others."""
+        """Check or play the scenes, `jobs` at a time, and yield each in order with its result or its error.
+
+        It uses the user's settings. One scene's error does not stop the others.
+        """
         settings = settings or Settings.load()
         rules = settings.section("check", CheckSettings)
         if timeout is not None:
@@ -134,7 +144,7 @@ class Batch(Generic[T]):
 
 
 def _folder_scenes(job: Job[T], folders: Sequence[Path], out: Path | None) -> list[Scene]:
-    """Without `out`, results go to the user's cache, which keeps only the latest of each folder."""
+    """Choose where each folder's results go: under `out`, or else in the cache, which keeps only the latest."""
     scenes: list[Scene] = []
     for folder in folders:
         if not folder.is_dir():
@@ -154,7 +164,10 @@ def _folder_scenes(job: Job[T], folders: Sequence[Path], out: Path | None) -> li
 def stored_scenes(
     store: RunStore, models: Sequence[str], tasks: Sequence[str], is_wanted: Callable[[Attempt], bool], noun: str
 ) -> Scan:
-    """The wanted attempts at scenes by these models and tasks, or by all, and the damaged ones among them."""
+    """Find the stored 3D attempts that `is_wanted` accepts, and the damaged ones, for these models and tasks.
+
+    An empty list means all. Raises InputError, which calls them `noun`, for an unknown name or if none is found.
+    """
     scans = [store.scan(benchmark) for benchmark in benchmarks_of("page")]
     damaged = [damage for scan in scans for damage in scan.damaged]
     attempts = [stored for scan in scans for stored in scan.attempts if is_wanted(stored.record)]
@@ -170,5 +183,5 @@ def stored_scenes(
 
 
 def _has_entry(record: Attempt) -> bool:
-    """What ended with no entry has nothing to rule on again."""
+    """Whether a final attempt can be checked. One that was already ruled to have no entry cannot."""
     return record.status.is_final and bool(record.entry_hash or not record.is_settled)

@@ -28,7 +28,10 @@ _DEVIATION = "Checked with "
 
 
 class Checker:
-    """Safe to share between threads. A fault of its own raises MachineError, and is never a verdict."""
+    """Checks and plays scenes, each in a fresh sandbox.
+
+    Safe to share between threads. A fault of its own raises MachineError, and is never a verdict.
+    """
 
     def __init__(
         self, backend: Backend, toolchain: Toolchain, limits: Limits, settings: CheckSettings | None = None

@@ -48,14 +48,14 @@ class Run:
 
     @property
     def exhausted(self) -> str:
-        """Says what the scene used up, if that is how the run ended."""
+        """A sentence saying that the scene ran out of memory or processes, or "" if it did not."""
         if self.result.outcome in _EXHAUSTED and PROGRESS_FILE in self.files:
             return f"The scene used up the sandbox's {_EXHAUSTED[self.result.outcome]}."
         return ""
 
     @property
     def fault(self) -> str:
-        """Says why the program did not end well, if it did not."""
+        """Why the program failed or left no report, or "" if it succeeded."""
         result = self.result
         if result.outcome is not Outcome.EXITED:
             return result.outcome.replace("_", " ")
@@ -77,7 +77,10 @@ class SceneCopy:
     say: Say
 
     def run(self, program: str, rules: Rules, names: Sequence[str]) -> Run:
-        """`names` are the files to bring back besides the report. Raises Paused if it is cancelled."""
+        """Run the module `program` in a fresh sandbox, and fetch its report and the files in `names`.
+
+        Raises Paused if it is cancelled.
+        """
         workspace = Path(tempfile.mkdtemp(dir=self.scratch))
         command = shlex.join(["python3", "-m", program, _ENTRY, VENDOR, WORKSPACE, json.dumps(asdict(rules))])
         # Only a backstop: the program ends each of its waits by itself.
@@ -98,6 +101,7 @@ class SceneCopy:
 def copied(
     scene: Path, vendor: Path | None, backend: Backend, limits: Limits, cancel: Event | None, say: Say
 ) -> Iterator[SceneCopy]:
+    """Copy an entry to a temporary folder for the block. `vendor`, if given, replaces the sandbox's libraries."""
     with tempfile.TemporaryDirectory(prefix="paragone-check-") as scratch:
         entry = Path(scratch) / "entry"
         copy_entry(scene, entry)
@@ -107,7 +111,7 @@ def copied(
 
 @contextmanager
 def _following(path: Path, say: Say) -> Iterator[None]:
-    """Say each line that is added to a file in the sandbox's workspace."""
+    """During the block, call `say` with each line that is added to a file in the sandbox's workspace."""
     done = Event()
 
     def follow() -> None:

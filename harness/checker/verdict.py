@@ -16,7 +16,7 @@ VERDICT_FILE = "verdict.json"
 
 
 class Verdict(BaseModel):
-    """docs/checker.md describes each field."""
+    """The result of checking one scene. docs/checker.md describes each field."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -32,10 +32,12 @@ class Verdict(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def eligible(self) -> bool:
+        """Whether the scene passed, which means that there is no reason against it."""
         return not self.reasons
 
     @property
     def codes(self) -> list[str]:
+        """The distinct codes of the reasons, in order of first appearance."""
         return list(dict.fromkeys(reason.code for reason in self.reasons))
 
     @classmethod

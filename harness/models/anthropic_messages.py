@@ -38,6 +38,7 @@ class AnthropicMessages(Client):
     needs_cap = is_claude = True
 
     def discover(self) -> dict[str, Any]:
+        """Ask /v1/models about a model that is not listed, or that is retired but served at another URL."""
         if self.limits.listed and not (self.limits.is_retired and self.base_url):
             return {}
         url = f"{(self.base_url or self.default_url).removesuffix('/v1')}/v1/models/{self.model_id}"
@@ -45,6 +46,7 @@ class AnthropicMessages(Client):
         return published_limits(url, self.model_id, headers)
 
     def stream(self, request: Request) -> Events:
+        """Post to /v1/messages. An external agent's request is forwarded with our fields laid over it."""
         import anthropic
 
         content = self._body(request) if request.forwarded is None else self._forwarded_body(request)
@@ -68,6 +70,7 @@ class AnthropicMessages(Client):
         return wire.body(self._fields(request), "messages", pieces[1:])
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:
+        """Join the deltas into content blocks. Raises Failure if the stream ends with no stop reason."""
         blocks: dict[int, Json] = {}
         deltas: dict[tuple[int, str], list[str]] = defaultdict(list)
         usage: Json = {}
@@ -149,7 +152,10 @@ def _block(part: str | Image | Audio) -> Json:
 
 
 def _take_call(block: Json) -> ToolCall:
-    """The call keeps the text as written, even if cut. The block must hold an object to be accepted back."""
+    """Make a ToolCall of a block's arguments as written, even if cut off.
+
+    The block is left with an object as its `input`, which the API requires when it is sent back.
+    """
     arguments = block.pop("partial_json", "") or wire.encoded(block.get("input") or {}).decode()
     block["input"] = wire.json_object(arguments) or {}
     return ToolCall(block["id"], block["name"], arguments)

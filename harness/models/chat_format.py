@@ -44,10 +44,11 @@ class ChatClient(Client):
 
     @cached_property
     def alternates_roles(self) -> bool:
-        """Mistral's format, wherever it is served, takes a user message only after one from the assistant."""
+        """Whether a user message may follow only an assistant's, as Mistral's models require on any server."""
         return bool(_MISTRAL.search(self.model_id))
 
     def adapt(self, refusal: BadRequest) -> bool:
+        """Switch to alternating roles if the server refused their order. Returns True if that is a change."""
         if self.alternates_roles or not _ABOUT_ROLES.search(str(refusal)):
             return False
         self.alternates_roles = True
@@ -81,7 +82,10 @@ def _alternating(messages: list[Json]) -> Iterator[Json]:
 
 
 def chat_messages(client: Client, message: Message) -> list[Json]:
-    """One message. A tool message holds only text, so a result with an image has a second, from the user."""
+    """Convert one message to Chat Completions form.
+
+    A tool message holds only text, so a result with an image becomes two messages, the second from the user.
+    """
     if isinstance(message, UserMessage):
         parts = [_part(part) for part in (message.text, *message.parts)]
         return [{"role": "user", "content": parts if message.parts else message.text}]
@@ -105,7 +109,7 @@ def _part(part: str | Image | Audio) -> Json:
 
 
 def in_order(messages: Iterable[Message], forms: Callable[[Message], list[T]]) -> Iterator[T]:
-    """Images wait until every call of their reply has its result."""
+    """Yield each message's forms, holding back tool results' images until all calls of the reply are answered."""
     images: list[T] = []
     for message in messages:
         if not isinstance(message, ToolResult):

@@ -10,7 +10,7 @@ _STREAMED_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 
 
 class StreamedMessage:
-    """Keeps the fields in which servers put reasoning and its signatures, under the names that they used."""
+    """Accumulates deltas, keeping reasoning and its signatures under the field names that the server used."""
 
     def __init__(self) -> None:
         self._texts: dict[str, list[str]] = defaultdict(list)
@@ -21,6 +21,7 @@ class StreamedMessage:
         self._open_calls: dict[int | None, tuple[Json, list[str]]] = {}
 
     def add(self, delta: Json) -> None:
+        """Take in one chunk's `delta`: pieces of text, reasoning or tool calls."""
         if isinstance(delta.get("content"), list):
             text, thinking = content_texts(delta["content"])
             self._thinking += [thinking] if thinking else []
@@ -36,6 +37,7 @@ class StreamedMessage:
             self._add_call(call)
 
     def whole(self) -> Json:
+        """The assistant message so far, in the form that a call without streaming returns."""
         message: Json = {"role": "assistant", "content": ""} | self._extra
         message |= {name: "".join(parts) for name, parts in self._texts.items()}
         if self._thinking:
@@ -77,7 +79,10 @@ class StreamedMessage:
 
 
 def _starts_another(known: tuple[Json, list[str]], delta: Json) -> bool:
-    """Some servers repeat a call's name in each piece. Others give all calls one index, and one id or none."""
+    """Whether a named delta begins a new tool call, and does not continue `known`.
+
+    Some servers repeat a call's name in each piece. Others give all calls one index, and one id or none.
+    """
     call, arguments = known
     if delta.get("id") and call.get("id", delta["id"]) != delta["id"]:
         return True
@@ -87,5 +92,5 @@ def _starts_another(known: tuple[Json, list[str]], delta: Json) -> bool:
 
 
 def _is_repeat(call: Json, before: Json) -> bool:
-    """A closing piece that only names its call again."""
+    """Whether `call` is only a closing piece that names the call before it again."""
     return call.get("id") in (None, before.get("id")) and call["function"].get("name") == before["function"].get("name")

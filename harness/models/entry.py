@@ -19,7 +19,10 @@ _ENDPOINT = re.compile(r"(/chat/completions|/responses|/messages)?/*$")
 
 
 def server_url(text: str) -> str:
-    """The messages never repeat the text, which may hold a key."""
+    """Validate a base URL, and strip an endpoint such as /chat/completions from its end.
+
+    Raises ValueError with a message that never repeats the text, which may hold a key.
+    """
     try:
         url = urlsplit(text.strip())
         usable = url.scheme in ("http", "https") and url.hostname and url.port != 0

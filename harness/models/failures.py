@@ -78,19 +78,21 @@ class Failure(Exception):
 
     @property
     def error(self) -> Mapping[str, Any]:
+        """The error object in the body, unwrapped from a list or an `error` key. Plain text becomes its `message`."""
         body = self.body[0] if isinstance(self.body, list) and self.body else self.body
         inner = body.get("error") or body if isinstance(body, Mapping) else body
         return inner if isinstance(inner, Mapping) else {"message": inner}
 
     @property
     def message(self) -> str:
+        """The provider's explanation, or else the body as JSON. It may hold a key, so it is not safe to show."""
         said = str(self.error.get("message") or self.error.get("detail") or json.dumps(self.body, default=str))
         metadata = self.error.get("metadata")  # OpenRouter keeps the cause here.
         return f"{said}: {metadata['raw']}" if isinstance(metadata, Mapping) and metadata.get("raw") else said
 
 
 def classified(failure: Failure, said: str, provider: str, key_variable: str, model_hint: str) -> Exception:
-    """`said` is the provider's message, made safe to show."""
+    """Convert a failure to the error that says what to do next. `said` is its message, made safe to show."""
     code = failure.error.get("code")
     status = failure.status or (code if isinstance(code, int) and 400 <= code < 600 else None)
     clues = f"{failure.error.get('type')} {code} {failure.message[:4000]}"

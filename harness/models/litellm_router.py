@@ -63,15 +63,17 @@ class LiteLLM(ChatClient):
 
     @property
     def provider(self) -> str:
+        """The provider that litellm routes to, or "litellm" if the name does not tell."""
         return self.owner or self.prefix
 
     @property
     def listed_id(self) -> str:
+        """The model's id without its PROVIDER/ prefix."""
         return self.model_id.removeprefix(f"{self.owner}/")
 
     @property
     def variables(self) -> set[str]:
-        """litellm names a provider's variables after it."""
+        """The environment variables that litellm may read for this provider, guessed from its name."""
         owners = {self.owner.upper(), self.owner.upper().removesuffix("_AI"), self.owner.upper().replace("_", "")}
         if self.owner == "gemini":
             owners.add("GOOGLE")
@@ -80,13 +82,16 @@ class LiteLLM(ChatClient):
 
     @property
     def needs_key(self) -> bool:
+        """True only if the model's table names `api_key_env`. Otherwise litellm finds the credentials."""
         return self.entry.api_key_env is not None
 
     @property
     def caps_by_default(self) -> bool:
+        """False for Azure and for OpenAI's own server, and true for any other."""
         return self.owner not in ("openai", "azure") or (self.owner == "openai" and bool(self.base_url))
 
     def discover(self) -> dict[str, Any]:
+        """Ask Gemini, OpenRouter or the server at `base_url` for the limits of a model that is not listed."""
         if self.limits.listed or not (url := self.base_url or _MODEL_LISTS.get(self.owner)):
             return {}
         if self.owner == "gemini":
@@ -95,9 +100,11 @@ class LiteLLM(ChatClient):
         return published_limits(f"{url}/models", self.listed_id, self.entry.sent_headers() | login)
 
     def load_sdk(self) -> None:
+        """Import litellm, set up so that it downloads no price list and loads no .env file."""
         _litellm()
 
     def require_key(self) -> None:
+        """Also refuse a provider that litellm does not know, and a missing key that it would look for."""
         litellm = _litellm()
         routes = [route.value for route in litellm.provider_list]
         if "/" in self.model_id and self.owner not in routes:
@@ -116,6 +123,7 @@ class LiteLLM(ChatClient):
         super().require_key()
 
     def stream(self, request: Request) -> Events:
+        """Yield each of litellm's chunks, then one event with the provider's own finish reason, model and URL."""
         import openai
 
         litellm = _litellm()
@@ -142,6 +150,7 @@ class LiteLLM(ChatClient):
         }
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:
+        """Rebuild the message from litellm's chunks. Raises Failure if the provider never finished it."""
         *received, end = events
         chunks = [event["chunk"] for event in received]
         if not end["finished"] or not chunks:

@@ -18,19 +18,21 @@ class OpenAIChat(OpenAIClient, ChatClient):
 
     @property
     def provider(self) -> str:
-        """At OpenAI, its two APIs share one account's limits."""
+        """At OpenAI it is "openai", since both its APIs share one account's limits. Elsewhere, "openai-chat"."""
         return self.owner if self.at_openai else self.prefix
 
     @property
     def needs_key(self) -> bool:
+        """True at OpenAI. Another server needs a key only if the model's table names `api_key_env`."""
         return self.at_openai or self.entry.api_key_env is not None
 
     @property
     def is_claude(self) -> bool:
-        """As OpenRouter names it. Other gateways may refuse a cache mark."""
+        """True only for OpenRouter's anthropic/ names, because other gateways may refuse a cache mark."""
         return self.model_id.startswith("anthropic/")
 
     def stream(self, request: Request) -> Events:
+        """Post to /chat/completions, with OpenAI's newer fields only for OpenAI's server or models."""
         fields: Json = {"model": self.model_id, "stream": True, "stream_options": {"include_usage": True}}
         # Other servers cache by themselves, and may refuse or ignore OpenAI's newer fields.
         openai_model = self.at_openai or catalog.owner_of(self.model_id) == "openai"
@@ -48,6 +50,7 @@ class OpenAIChat(OpenAIClient, ChatClient):
         return self.post("/chat/completions", wire.body(fields, "messages", wire.separated([system, *messages])))
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:
+        """Join the chunks' deltas into one message. Raises Failure if the server broke it off."""
         message = StreamedMessage()
         usage: Json = {}
         finish_reason = model = None

@@ -19,21 +19,23 @@ class OpenAIClient(Client):
 
     @property
     def at_openai(self) -> bool:
+        """Whether requests go to OpenAI's own API, and not to a compatible server."""
         return not self.base_url or (urlsplit(self.base_url).hostname or "").endswith("api.openai.com")
 
     @property
     def caps_by_default(self) -> bool:
-        """OpenAI does not, and counts a cap that it is sent against the account's tokens a minute."""
+        """False at OpenAI, which has no small default and counts a cap against the account's tokens a minute."""
         return not self.at_openai
 
     def discover(self) -> dict[str, Any]:
-        """Another server may give a model less than its maker does, so its word outranks the lists."""
+        """Ask a compatible server's /models for the limits, which may be lower there than the lists say."""
         if self.at_openai or (self.entry.context_window and self.entry.max_output_tokens):
             return {}
         login = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         return published_limits(f"{self.base_url}/models", self.model_id, self.entry.sent_headers() | login)
 
     def post(self, path: str, content: bytes) -> wire.Events:
+        """Post an encoded JSON body and stream the events. With no key, no Authorization header is sent."""
         import openai
 
         headers = {**self.entry.sent_headers(), "Authorization": f"Bearer {self.key}" if self.key else openai.omit}

@@ -21,6 +21,7 @@ class OpenAIResponses(OpenAIClient):
     api = "responses"
 
     def stream(self, request: Request) -> Events:
+        """Post to /responses with the whole conversation, since nothing is stored at OpenAI."""
         if request.forwarded is not None:
             ours = {name: value for name, value in self._fields(request).items() if name != "instructions"}
             return self.post("/responses", wire.encoded(wire.overlaid(request.forwarded, ours)))
@@ -29,6 +30,7 @@ class OpenAIResponses(OpenAIClient):
         return self.post("/responses", wire.body(self._fields(request), "input", items))
 
     def read(self, events: Iterator[Json], request: Request) -> Reply:
+        """Collect the finished output items. Raises Failure if the response failed or never ended."""
         items: dict[int, Json] = {}
         response: Json = {}
         for event in events:
@@ -76,7 +78,7 @@ class OpenAIResponses(OpenAIClient):
 
     @property
     def _user_hides_reasoning(self) -> bool:
-        """Some models lose sight of their earlier reasoning at each user message, and cannot be told not to."""
+        """Whether the model loses its earlier reasoning at each user message, and cannot be told not to."""
         return bool(contexts := self.limits.reasoning_contexts) and "all_turns" not in contexts
 
     def _with_notices_in_results(self, request: Request) -> list[Message]:
@@ -142,7 +144,7 @@ def _part(part: str | Image | Audio) -> Json:
 
 
 def _call(item: Json) -> ToolCall:
-    """External agents also offer tools whose input is free text, or which the API itself defines."""
+    """Make a ToolCall of any call item, including an external agent's free-text tools and the API's built-in ones."""
     written = next((item[name] for name in ("arguments", "input", "action", "operation") if item.get(name)), "")
     arguments = written if isinstance(written, str) else wire.encoded(written).decode()
     return ToolCall(item["call_id"], item.get("name", item["type"].removesuffix("_call")), arguments)

@@ -16,7 +16,10 @@ _SMALLEST_AFTER_FIRST_TURN = 8192  # Below this it is the conversation that must
 
 @dataclass
 class OutputCap:
-    """`listed` is the model's own cap. `shares_window` means that input and cap together must fit the window."""
+    """Chooses each request's output cap, and learns from refusals and cut replies.
+
+    `listed` is the model's own cap. `shares_window` means that input and cap together must fit the window.
+    """
 
     entry: ModelEntry
     listed: int | None
@@ -33,9 +36,11 @@ class OutputCap:
 
     @property
     def largest(self) -> int:
+        """The most tokens that a reply may have: the user's cap, else the model's, else a guess within the window."""
         return self.chosen or self.listed or min(_LARGEST, self.window or _LARGEST)
 
     def for_request(self, request: Request) -> int | None:
+        """The cap to send, reduced to fit a shared window unless the user chose it. None means to send none."""
         if self.chosen:
             return self.entry.max_output_tokens  # One among the options is sent as written.
         if not (self.is_required or self.window or self.listed or self._learnt):
@@ -58,5 +63,5 @@ class OutputCap:
         return lower
 
     def note_default_cut(self) -> None:
-        """The server's own default cut a reply, so later requests ask for more."""
+        """Record that the server's default cap cut a reply, so that later requests ask for more."""
         self._learnt = _LARGEST

@@ -17,7 +17,7 @@ class Rates(Section):
     cache_write: float | None = Field(default=None, ge=0)
 
     def with_hour_cache(self) -> Self:
-        """Claude bills a write to its one-hour cache at twice the input rate."""
+        """A copy with cache writes at no less than twice the input rate, as Claude's one-hour cache is billed."""
         return self.model_copy(update={"cache_write": max(self.cache_write or 0, 2 * self.input)})
 
 
@@ -33,6 +33,7 @@ class Price(Rates):
     tiers: list[Tier] = Field(default_factory=list)
 
     def with_hour_cache(self) -> Self:
+        """A copy with the one-hour cache's write rate, in every tier too."""
         return super().with_hour_cache().model_copy(update={"tiers": [tier.with_hour_cache() for tier in self.tiers]})
 
     def rates(self, input_tokens: int) -> dict[str, float]:
@@ -42,6 +43,7 @@ class Price(Rates):
         return {name: rates.input if (rate := getattr(rates, name)) is None else rate for name in Rates.model_fields}
 
     def cost(self, usage: Usage) -> float:
+        """The cost of a call in US dollars, with cached tokens at their own rates."""
         tokens = {
             "input": max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens),
             "output": usage.output_tokens,
@@ -51,5 +53,6 @@ class Price(Rates):
         return sum(tokens[name] * rate for name, rate in self.rates(usage.input_tokens).items()) / 1e6
 
     def most(self, input_tokens: int, output_tokens: int) -> float:
+        """The most that a call can cost in US dollars, with all input at the dearest input or cache rate."""
         rates = self.rates(input_tokens)
         return (output_tokens * rates.pop("output") + input_tokens * max(rates.values())) / 1e6

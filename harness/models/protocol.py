@@ -13,7 +13,7 @@ from harness.usage import Usage
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """`name` is the image's file in the attempt's folder."""
+    """An image in a message. `name` is its file in the attempt's folder."""
 
     name: str
     media_type: str
@@ -21,6 +21,7 @@ class Image:
 
     @cached_property
     def base64(self) -> str:
+        """The data in base64, encoded once however many requests send it."""
         return base64.b64encode(self.data).decode()
 
 
@@ -43,7 +44,7 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class ToolCall:
-    """`arguments` is the text that the model wrote, which may not be valid JSON."""
+    """A model's call of a tool. `arguments` is the text that it wrote, which may not be valid JSON."""
 
     id: str
     name: str
@@ -72,7 +73,7 @@ class UserMessage:
 
 @dataclass(frozen=True, eq=False)
 class Reply:
-    """`state` is the provider's own form of the reply, as JSON data: it is stored, and sent back unchanged."""
+    """A model's answer. `state` is the provider's own form of it, as JSON data, which is stored and sent back."""
 
     text: str = ""
     thinking: str = ""
@@ -107,7 +108,7 @@ Api = Literal["chat", "responses", "messages"]
 
 @dataclass(frozen=True)
 class Request:
-    """Each tool call in `messages` is followed by its result. `turn` counts from 1."""
+    """The input of one call to a model. Each tool call in `messages` has its result after it. `turn` starts at 1."""
 
     system: str
     messages: Sequence[Message]
@@ -123,9 +124,10 @@ class Request:
 
 @dataclass(frozen=True)
 class ModelProfile:
-    """`settings` is all that shapes the model's answers, with no key and no price.
+    """A model's limits, abilities and price.
 
-    `context_window` is None where nobody has stated it. `notes` are for the user, before a run.
+    `settings` is all that shapes the model's answers, with no key and no price. `context_window` is None where nobody
+    has stated it. `notes` are for the user, before a run.
     """
 
     provider: str

@@ -19,7 +19,7 @@ PROVIDERS = (*_CLIENTS, "replay")
 
 
 def open_model(name: str, settings: Settings, base_url: str | None = None) -> Model:
-    """`name` is PROVIDER/ID or a [models.NAME] table. Opening needs no key, no SDK and no network."""
+    """Make the client for PROVIDER/ID or a [models.NAME] table. It needs no key, no SDK and no network."""
     target = _target(name, settings)
     provider, _, model_id = target.partition("/")
     if provider not in PROVIDERS or not model_id.strip():

@@ -25,11 +25,13 @@ class Size:
 
     @classmethod
     def of(cls, messages: Sequence[Message], tokens: int) -> Self:
+        """Measure messages whose `tokens` are known. Images count at their base64 size, and text by characters."""
         images = [image for message in messages for image in _images(message)]
         text = sum(len(part) for message in messages for part in _texts(message))
         return cls(tokens, len(images), text + sum(len(image.data) * 4 // 3 for image in images))
 
     def largest(self, other: Self) -> Self:
+        """The greater of the two sizes in each measure."""
         return type(self)(*map(max, astuple(self), astuple(other)))
 
 
@@ -54,12 +56,12 @@ def audio_tokens(messages: Sequence[Message]) -> int:
 
 
 def fewest_tokens(text: str) -> int:
-    """A lower bound for any tokeniser."""
+    """A lower bound on the tokens in a text, for any tokeniser."""
     return min(len(text.split()), len(text) // 5)
 
 
 def estimated_usage(request: Request, reply: Reply) -> Usage:
-    """For a server that reports none: the loop still has to know when the window is filling."""
+    """Estimate a call's tokens for a server that reports none, so that the loop sees the window filling."""
     sent = len(request.system) // _CHARACTERS_A_TOKEN + sum(map(_likely_tokens, request.messages))
     return Usage(sent, _likely_tokens(reply))
 

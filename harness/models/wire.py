@@ -20,7 +20,7 @@ ENDED_EARLY = "the stream ended before the reply did"
 
 
 class Forms(Generic[T]):
-    """Each message's form for one API, made once and kept for as long as the message lives."""
+    """A cache of each message's encoding for one API, made once and kept for as long as the message lives."""
 
     def __init__(self, make: Callable[[Message], T]) -> None:
         self._make = make
@@ -45,12 +45,15 @@ def separated(items: Iterable[bytes]) -> list[bytes]:
 
 
 def body(fields: Mapping[str, Any], name: str, pieces: Iterable[bytes]) -> bytes:
-    """A JSON object of `fields` and one more, `name`, which is the array that `pieces` fill. Images are copied once."""
+    """Encode a JSON object of `fields` plus an array `name`, whose contents `pieces` are already encoded.
+
+    They are joined in one step, so that images are copied only once.
+    """
     return b"".join([encoded(fields)[:-1], f',"{name}":['.encode(), *pieces, b"]}"])
 
 
 def overlaid(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> Json:
-    """An agent's fields, with ours in place of them. A table that both have, such as `text`, is joined."""
+    """Merge our request fields over an external agent's. A table that both have, such as `text`, is merged too."""
     tables = (name for name in ours if isinstance(ours[name], dict) and isinstance(fields.get(name), dict))
     return {**fields, **ours, **{name: fields[name] | ours[name] for name in tables if name != "tool_choice"}}
 
@@ -71,7 +74,10 @@ def json_object(text: str) -> Json | None:
 
 
 def valid_arguments(text: str) -> str:
-    """Servers that fill a chat template parse past arguments, and would refuse every later turn over broken ones."""
+    """Make a tool call's arguments safe to send back: "{}" unless they are a JSON object.
+
+    Servers that fill a chat template parse past arguments, and would refuse every later turn over broken ones.
+    """
     if (arguments := json_object(text)) is None:
         return "{}"
     mended = encoded(arguments)
@@ -92,13 +98,13 @@ def reasoning_setting(fields: Mapping[str, Any]) -> str | None:
 
 
 def served_usage(source: Mapping[str, Any]) -> Json:
-    """OpenAI names the tier that it bills beside the counts, and not among them."""
+    """A response's token counts, with the billed `service_tier` added, which OpenAI gives beside them."""
     usage: Json = source.get("usage") or {}
     return usage | {"service_tier": source["service_tier"]} if usage and source.get("service_tier") else usage
 
 
 def valid_name(name: str) -> str:
-    """A model can make up a tool name that its own API refuses when it is sent back."""
+    """Make a tool name safe to send back, since a model can make up one that its own API refuses."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
 
 
@@ -111,7 +117,7 @@ def count(usage: Mapping[str, Any], *path: str) -> int:
 
 
 def connection_options(sdk: Any, idle_timeout: float) -> Json:
-    """For either SDK's client. It must not retry by itself, nor carry the key to wherever a redirect points."""
+    """Options for either SDK's client: no retries of its own, and no redirects, which would carry the key away."""
     return {
         "max_retries": 0,
         "timeout": sdk.Timeout(idle_timeout, connect=min(30, idle_timeout)),
@@ -129,7 +135,10 @@ def _connections(sdk: Any) -> Any:
 
 
 def post(sdk: Any, client: Any, path: str, content: bytes, headers: Mapping[str, Any]) -> Events:
-    """`sdk` is the anthropic or openai module. Their typed methods would walk the whole history on every turn."""
+    """Post an encoded body and yield the stream's events. Raises Failure for an error of the API or the network.
+
+    `sdk` is the anthropic or openai module. Their typed methods would walk the whole history on every turn.
+    """
     import httpx2
 
     try:

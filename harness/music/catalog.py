@@ -25,7 +25,10 @@ def built_in() -> dict[str, Table]:
 
 
 def declaration(name: str, settings: Settings) -> Declaration:
-    """A [models.NAME] table adds to what is built in for its `model`, or for the model that it is `like`."""
+    """Look up and validate a music model's declaration. Raises InputError for an unknown name.
+
+    A [models.NAME] table adds to what is built in for its `model`, or for the model that it is `like`.
+    """
     where = f"{settings.path}: [models.{name}]"
     own = settings.tables.get("models", {}).get(name)
     if not isinstance(own, dict | None):

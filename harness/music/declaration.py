@@ -12,7 +12,7 @@ from paragone_base.settings import Section
 
 
 def _matching(pattern: str, wanted: str) -> AfterValidator:
-    """The message never repeats the text, which may be a key."""
+    """A validator for text that matches `pattern`. Its message never repeats the text, which may be a key."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
@@ -33,7 +33,10 @@ _NO_LYRICS = re.compile(r"\s*(\[inst(rumental)?\])?\s*", re.IGNORECASE)
 
 
 class Length(Section):
-    """In seconds: `fixed`, or a range or `choices` that are asked for in a `field` or `in_prompt`."""
+    """The track lengths that a model offers, in seconds.
+
+    Either `fixed`, or a range or `choices` that are asked for in a `field` or `in_prompt`.
+    """
 
     fixed: PositiveInt | None = None
     field: FieldName | None = None
@@ -55,7 +58,7 @@ class Length(Section):
 
 
 class SampleRate(Section):
-    """With no `field`, the one choice is the model's own rate."""
+    """The sample rates that a model offers, in Hz. With no `field`, the one choice is the model's own rate."""
 
     field: FieldName | None = None
     choices: list[PositiveInt] = Field(min_length=1)

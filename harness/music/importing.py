@@ -25,7 +25,10 @@ _DEVIATION = "Made elsewhere: its settings and number of tries are not known."
 
 @dataclass(frozen=True)
 class Matches:
-    """`unusable` has the prompts whose only files cannot be read. Those use up no attempt."""
+    """A folder's files, matched to prompts. `strays` match none.
+
+    `unusable` has the prompts whose only files cannot be read. Those use up no attempt.
+    """
 
     files: dict[Task, Path] = field(default_factory=dict)
     unusable: dict[Task, str] = field(default_factory=dict)
@@ -33,7 +36,7 @@ class Matches:
 
 
 def match_files(suite: Suite, folder: Path) -> Matches:
-    """A file belongs to the prompt that its stem names. Lyrics and covers of the same name may lie beside it."""
+    """Match each audio file to the prompt that its stem names. Lyrics and covers of the same name are ignored."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give one with a track a prompt, as in {suite.tasks[0].id}.mp3.")
     tasks = {_folded(task.id): task for task in suite.tasks} | {task.id: task for task in suite.tasks}
@@ -56,7 +59,10 @@ def match_files(suite: Suite, folder: Path) -> Matches:
 
 
 def stray_notice(suite: Suite, path: Path) -> str:
-    """Ids differ by a digit, so the nearest spelling is often the wrong prompt. Only an id in the name is offered."""
+    """The warning for a file that matches no prompt. It suggests an id only if the file's name contains it.
+
+    Ids differ by a digit, so the nearest spelling is often the wrong prompt.
+    """
     words = _words(path.stem)
     hints = [f" If it is for {task.id}, give it that name." for task in suite.tasks if _words(task.id) in words]
     advice = " Folders are not searched." if path.is_dir() else "".join(hints[:1])
@@ -75,7 +81,10 @@ def import_tracks(
     settings: MusicSettings,
     progress: Callable[[Path], None] = lambda path: None,
 ) -> list[StoredAttempt]:
-    """A clash with a stored attempt is refused before any work. The same import again only finishes what is left."""
+    """Store and normalise the matched files as `model`'s entries.
+
+    A clash with a stored attempt is refused before any work. The same import again only finishes what is left.
+    """
     if store.is_demo:
         raise InputError(f"{store.root} holds the demo. Choose another folder with --runs.")
     unusable = dict(matches.unusable)

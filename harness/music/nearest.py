@@ -12,7 +12,7 @@ NO_VOCALS_PHRASE = "Instrumental only, no vocals."
 
 @dataclass(frozen=True)
 class TrackSettings:
-    """None is the provider's default."""
+    """A track's length, format, sample rate, seed and vocals. None is the provider's default."""
 
     seconds: int | None
     format: str | None
@@ -27,7 +27,10 @@ def method_settings(vocals: bool) -> TrackSettings:
 
 
 def nearest_settings(asked: TrackSettings, model: Declaration) -> TrackSettings:
-    """Vocals have no nearest value: a model that cannot turn them on or off is refused."""
+    """The settings closest to `asked` that the model supports.
+
+    Vocals have no nearest value, so this raises InputError for a model that cannot turn them on or off as asked.
+    """
     if asked.vocals and not model.vocal:
         raise InputError(_refusal(model, "Vocal", "write and perform its own lyrics"))
     if not asked.vocals and not model.instrumental:
@@ -81,7 +84,7 @@ def _nearest_length(seconds: int, length: Length) -> int:
 
 
 def _closest(wanted: int, choices: list[int]) -> int:
-    """Of two that are as near, the larger."""
+    """The choice nearest to `wanted`. A tie goes to the larger."""
     return min(choices, key=lambda choice: (abs(choice - wanted), -choice))
 
 

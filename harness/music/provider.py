@@ -48,7 +48,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Track:
-    """`audio` is not yet known to be audio. `returned` is what else the provider said."""
+    """What a provider delivered. `audio` is not yet checked to be audio, and `returned` is the rest of the reply."""
 
     audio: bytes
     returned: Any = None
@@ -77,10 +77,10 @@ class MusicProvider(ABC):
 
     @abstractmethod
     def submit(self, request: Request) -> Track | Job:
-        """The one paid call."""
+        """Make the one paid call. Returns the track, or a job to collect it from."""
 
     def collect(self, job: Job) -> Track | None:
-        """None while the job runs. It costs nothing, so it can be repeated."""
+        """Fetch a job's track, or return None while it runs. It costs nothing, so it can be repeated."""
         raise JobLost(f"{self.model.service} has no jobs")
 
     def cautions(self, prompt: str) -> list[Finding]:
@@ -102,7 +102,7 @@ class MusicProvider(ABC):
         return self.base_url.removesuffix("/" + path.lstrip("/").partition("/")[0]) + path
 
     def require_key(self) -> str:
-        """The key, which is empty only where none is needed."""
+        """Return the key, or "" if none is needed. Raises AccountError if it is missing or malformed."""
         variable = self._key_variable
         key = os.environ.get(variable, "").strip()
         if not key and variable and (self.needs_key or self.model.api_key_env):
@@ -138,7 +138,7 @@ class MusicProvider(ABC):
         return self.checked(reply)
 
     def call(self, method: str, path: str, paid: bool = False, accept: str = "*/*", **request: Any) -> Reply:
-        """The only place where the key is sent: to the provider's own address, and never along a redirect."""
+        """Send a request with the key, which goes only to the provider's own address and never along a redirect."""
         key, (header, form) = self.require_key(), self.key_header
         headers = {"accept": accept} | ({header: form.format(key)} if key else {})
         url = self.url(path)
@@ -184,7 +184,10 @@ class MusicProvider(ABC):
         raise InDoubt(f"The reply names no job ({reply.message})", reply.redacted)
 
     def linked_track(self, result: Reply, usual_field: str) -> Track:
-        """The field holds an address, a table with a `url`, or a list of either."""
+        """Download the track that a finished job links to, in the model's `audio_field` or else `usual_field`.
+
+        The field holds an address, a table with a `url`, or a list of either.
+        """
         path = self.model.audio_field or usual_field
         found = (result.get(path + rest) for rest in ("", ".url", ".0", ".0.url"))
         if not (url := next((item for item in found if isinstance(item, str)), None)):
@@ -204,7 +207,7 @@ class MusicProvider(ABC):
         return reply
 
     def _fetch(self, url: str) -> Reply:
-        """With no key. Plain HTTP is taken only from a provider that is itself reached that way."""
+        """GET a URL with no key, following redirects. Plain HTTP is allowed only if the provider itself uses it."""
         for _ in range(_MOST_REDIRECTS):
             try:
                 target = httpx.URL(url)
@@ -223,7 +226,7 @@ def _is_redirect(reply: Reply) -> bool:
 
 
 def raw_track(reply: Reply) -> Track:
-    """For a reply whose body should be the audio."""
+    """Make a Track of a reply whose body should be the audio, keeping the headers that identify it."""
     headers = {name: reply.headers[name] for name in _KEPT_HEADERS if name in reply.headers}
     return Track(reply.redacted, {"headers": headers})
 
@@ -235,7 +238,7 @@ def failed_job(reason: object) -> Refused | JobFailed:
 
 
 def from_base64(text: object) -> bytes:
-    """What cannot be decoded is passed on as it is, to be found not to be audio and kept."""
+    """Decode base64 audio. Text that cannot be decoded is returned as bytes, to be rejected as not audio and kept."""
     try:
         return b64decode(str(text) + "==", altchars=b"-_")
     except ValueError:

@@ -17,6 +17,6 @@ class MusicSettings(AudioSettings):
 
     @classmethod
     def read(cls, settings: Settings, dual_mono: bool = False) -> Self:
-        """The flag --dual-mono turns the setting on."""
+        """Read the [music] table. `dual_mono` is the --dual-mono flag, which can only turn the setting on."""
         table = settings.section("music", cls)
         return table.model_copy(update={"dual_mono": dual_mono or table.dual_mono})

@@ -28,13 +28,17 @@ def find_original(folder: Path) -> Path | None:
 
 
 class Normalizer:
-    """Safe to share between threads."""
+    """Normalises stored tracks and rules on their eligibility. Safe to share between threads."""
 
     def __init__(self, store: RunStore, settings: MusicSettings) -> None:
         self._store, self._settings = store, settings
         self._entry_hashes: dict[Path, str | None] = {}
 
     def rule(self, hold: Hold) -> None:
+        """Normalise an attempt's original into its entry, and record its measurements, flags and eligibility.
+
+        Bad audio makes the attempt ineligible. Raises InputError if the original is missing.
+        """
         record, original = hold.record, find_original(hold.folder)
         if not original:
             raise InputError(f"{hold.folder} has lost its original track. Restore it, or discard the attempt.")
@@ -73,7 +77,10 @@ class Normalizer:
         return list(on_every_core(redo, [s for s in attempts if s.record.conditions.get("dual_mono") is other_way]))
 
     def _twin(self, own_folder: Path, entry_hash: str) -> Attempt | None:
-        """A settled attempt is read once, so that a large runs folder does not slow every track."""
+        """Find another attempt with an identical track, or None.
+
+        A settled attempt is read once, so that a large runs folder does not slow every track.
+        """
         root, known = self._store.root, self._entry_hashes
         for file in sorted(
             file for name in benchmarks_of("audio") for file in (root / name).glob(f"*/*/{RECORD_FILE}")

@@ -31,6 +31,8 @@ _URL_QUERY = re.compile(r"(https?://[^\s?]+)\?\S+")
 
 @dataclass
 class Reply:
+    """A complete HTTP response. `key` is the API key that was sent, kept so that it can be redacted."""
+
     status: int
     headers: httpx.Headers
     body: bytes
@@ -38,25 +40,31 @@ class Reply:
 
     @cached_property
     def redacted(self) -> bytes:
-        """Providers echo keys in their errors."""
+        """The body with the key blanked out, since providers echo keys in their errors."""
         return self.body.replace(self.key.encode(), b"[key]") if len(self.key) >= _SHORTEST_KEY else self.body
 
     @cached_property
     def json(self) -> Any:
-        """None if the body is not JSON."""
+        """The redacted body as JSON, or None if it is not JSON."""
         return parsed(self.redacted)
 
     def get(self, path: str) -> Any:
+        """The value at a dotted path in the JSON body, such as data.0.status, or None."""
         return dig(self.json, path)
 
     @property
     def message(self) -> str:
+        """The provider's error message, or else the start of the body, as one short line that is safe to show."""
         said = next((text for path in _MESSAGE_FIELDS if isinstance(text := self.get(path), str)), None)
         return excerpt(said or self.redacted[:_LONGEST_KEPT_TEXT].decode(errors="replace") or "an empty reply")
 
 
 def exchange(method: str, url: str, seconds: float, *, paid: bool = False, key: str = "", **request: Any) -> Reply:
-    """Each exchange has a connection of its own: one that went stale would leave a paid call in doubt."""
+    """Make one HTTP request within `seconds`, and read the whole reply.
+
+    A network error raises Transient, or InDoubt if the call is `paid` and may have been sent. Each exchange has a
+    connection of its own: one that went stale would leave a paid call in doubt.
+    """
     timeout = httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
     deadline, chunks, size = time.monotonic() + seconds, [], 0
     try:
@@ -84,6 +92,7 @@ def _tls() -> SSLContext:
 
 
 def parsed(text: object) -> Any:
+    """Parse JSON from a string or bytes. Returns None for invalid JSON, or for a value of any other type."""
     try:
         return json.loads(text) if isinstance(text, str | bytes) else None
     except (ValueError, RecursionError):
@@ -103,10 +112,12 @@ def dig(value: Any, path: str) -> Any:
 
 
 def listed(value: Any) -> list[Any]:
+    """The value if it is a list, or else an empty one, so that a malformed reply can still be iterated."""
     return value if isinstance(value, list) else []
 
 
 def excerpt(text: object) -> str:
+    """Shorten a provider's text to one line with no secrets and no final full stop, to quote in a message."""
     return one_line(without_secrets(str(text)).strip()[:_LONGEST_MESSAGE]).rstrip(".")
 
 

@@ -32,7 +32,10 @@ class OverBudget(Paused):
 
 @dataclass(frozen=True)
 class Spending:
-    """`most_usd` counts a call of unknown cost as the most that it can have cost. Calls in flight are kept apart."""
+    """What has been spent, in US dollars.
+
+    `most_usd` counts a call of unknown cost as the most that it can have cost. Calls in flight are kept apart.
+    """
 
     known_usd: float
     most_usd: float
@@ -112,7 +115,10 @@ class Budget(SpendingCap):
             return {model for model, _, account in self._read_accounts() if account.has_unknown_cost}
 
     def _read_accounts(self) -> Iterator[tuple[str, str, _Account]]:
-        """Discards are read last, so an attempt that is being moved may count twice, and is never missed."""
+        """Yield the model, folder and spending of each attempt, discards included.
+
+        Discards are read last, so an attempt that is being moved may count twice, and is never missed.
+        """
         store, benchmark = self._context.store, self._context.benchmark.name
         for model, tasks in self._tasks.items():
             any_folder = store.folder(benchmark, model, next(iter(tasks)))
@@ -161,7 +167,10 @@ def _names(folder: str) -> set[str]:
 
 
 def _version(folder: str) -> tuple[int, int]:
-    """The ledger is opened, since a network file system may answer `stat` from its cache."""
+    """The folder's modification time and the ledger's size, to tell whether an attempt has changed.
+
+    The ledger is opened, since a network file system may answer `stat` from its cache.
+    """
     size = 0
     with suppress(FileNotFoundError), open(os.path.join(folder, LEDGER_FILE), "rb") as file:
         size = file.seek(0, os.SEEK_END)

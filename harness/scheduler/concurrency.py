@@ -55,7 +55,10 @@ def seconds_left(
 
 
 def _refuse_mistyped_providers(context: RunContext, used: Collection[str]) -> None:
-    """Users name providers freely, so a table is taken for a typo only if it just misses one that has no table."""
+    """Raise InputError for a [providers.NAME] table whose name looks like a typo.
+
+    Users name providers freely, so a table is taken for a typo only if it just misses one that has no table.
+    """
     settings = context.spec.settings
     tables = settings.names("providers")
     for name in tables:

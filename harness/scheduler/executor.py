@@ -40,10 +40,13 @@ class LocalExecutor:
     context: RunContext
 
     def plan(self, models: Sequence[str], suite: Suite, tasks: Sequence[Task]) -> list[Job]:
+        """Plan the jobs under this machine's conditions."""
         return plan_jobs(self.context, models, suite, tasks)
 
     def capacity(self) -> int | None:
+        """How many attempts fit on this machine, or None if only providers limit them."""
         return self.context.pipeline.capacity()
 
     def run(self, planned: Attempt, supervisor: RunSupervisor, at_once: int) -> None:
+        """Run the attempt in this thread. `at_once` is not used."""
         run_attempt(self.context, planned, supervisor)

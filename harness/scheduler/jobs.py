@@ -27,6 +27,7 @@ class Job:
 
     @property
     def name(self) -> str:
+        """The model and the task, as messages name the job."""
         return f"{self.planned.model} {self.planned.task}"
 
     @property
@@ -46,7 +47,10 @@ class Job:
 
     @property
     def is_first_try(self) -> bool:
-        """Only a first try's fault counts against the model, so a few tasks that always fail cannot stop it."""
+        """Whether the job has no stored attempt and has met no outage.
+
+        Only a first try's fault counts against the model, so a few tasks that always fail cannot stop it.
+        """
         return self.stored is None and not self.outages
 
     def latest(self, store: RunStore) -> StoredAttempt:

@@ -38,7 +38,7 @@ class Progress(BaseModel, frozen=True):
 
 
 def live_progress(runs: Path) -> list[Progress]:
-    """One for each run that is under way. A runner that was killed stops renewing its file."""
+    """Read the progress of each run under way. A file that is stale, as a killed runner's becomes, is skipped."""
     found = []
     for file in sorted((runs / LOGS).glob(f"*{PROGRESS_SUFFIX}")):
         try:

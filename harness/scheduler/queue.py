@@ -39,9 +39,11 @@ class Provider:
 
     @property
     def closed_for(self) -> float:
+        """The seconds until its back-off ends, or 0 if it is open."""
         return max(0.0, self.opens_at - time.monotonic())
 
     def backed_off_within(self, seconds: float) -> bool:
+        """Whether it is backing off now, or was less than `seconds` ago."""
         return self.opens_at > 0 and time.monotonic() < self.opens_at + seconds
 
 
@@ -63,7 +65,7 @@ class JobQueue:
 
     @property
     def faults(self) -> list[str]:
-        """What went wrong. An outage counts only if the run ends before it does."""
+        """The messages of the run's faults. An outage counts only if the run ends before it does."""
         waiting = [f"{job.name}: {job.outage}" for job in self.queued if job.outage]
         down = {job.planned.model for job in self.queued if self._is_down(job.planned.model)}
         return [*self._faults, *waiting, *map(_stopped, sorted(down))]

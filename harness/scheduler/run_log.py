@@ -42,11 +42,13 @@ class RunLog:
         self.events = structlog.wrap_logger(_LineFile(self.path), processors=processors).bind()
 
     def publish(self, progress: Progress) -> None:
+        """Replace the progress file atomically, for other processes to read."""
         with suppress(OSError):
             partial = self._progress.with_suffix(".partial")
             partial.write_text(without_secrets(progress.model_dump_json()), encoding="utf-8")
             partial.replace(self._progress)
 
     def close(self) -> None:
+        """Delete the progress file, so that the run no longer shows as live. The log stays."""
         with suppress(OSError):
             self._progress.unlink()

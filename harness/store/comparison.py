@@ -72,7 +72,10 @@ def settings_corrections(stored: Attempt, planned: Attempt) -> list[str]:
 
 
 def model_differences(others: Iterable[Attempt], planned: Attempt) -> tuple[Attempt, list[str]] | None:
-    """The first of a model's attempts that bars `planned`, and why. Limits may change only to free a stuck attempt."""
+    """Find the first of a model's attempts whose settings conflict with `planned`, and the differences.
+
+    Returns None if there is none. A model's limits may change only to free a stuck attempt.
+    """
     others = [other for other in others if other.begun and other.origin != "imported"]
     was_stuck = any(not other.status.is_final or _CORRECTED in str(other.deviations) for other in others)
     for other in others:
@@ -90,7 +93,10 @@ def model_differences(others: Iterable[Attempt], planned: Attempt) -> tuple[Atte
 
 
 def _settings_changes(stored: Attempt, planned: Attempt, corrections: bool) -> list[str]:
-    """A header from the environment is a key, so it is not compared."""
+    """Name the changed model settings: the correctable ones if `corrections`, or else all the others.
+
+    A header from the environment is a key, so it is not compared.
+    """
     old, new = (_flattened(with_keys_hashed(attempt.model_settings)) for attempt in (stored, planned))
     keys = {name for flat in (old, new) for name, value in flat.items() if value == FROM_ENVIRONMENT}
     correctable = set(_CORRECTABLE) if "context_window" in old else set()
@@ -152,7 +158,10 @@ def _mismatch(benchmark: str, task: str, name: str, by_value: Mapping[str, list[
 
 
 def _provenance(attempt: Attempt) -> dict[str, Any]:
-    """Importing is how some music services take part, but an imported scene had tools and tries of its own."""
+    """The conditions that say how an entry was made. Imported tracks count as generated, and scenes do not.
+
+    Importing is how some music services take part, but an imported scene had tools and tries of its own.
+    """
     if attempt.origin != "imported":
         return {"entries": attempt.origin}
     if not BENCHMARKS[attempt.benchmark].has_turns:

@@ -118,7 +118,10 @@ def _open_sources(sources: Sequence[Path | str], target: RunStore) -> list[RunSt
 
 
 class _Merger:
-    """A dry run takes every decision and makes every check that a real one does. Only the writes are skipped."""
+    """Carries out one merge, and collects its report in `items`.
+
+    A dry run takes every decision and makes every check that a real one does. Only the writes are skipped.
+    """
 
     def __init__(self, sources: Sequence[RunStore], target: RunStore, dry_run: bool) -> None:
         self._sources, self._target, self._dry_run = sources, target, dry_run
@@ -150,14 +153,14 @@ class _Merger:
                 remove_tree(litter)
 
     def merge_prompts(self) -> None:
-        """Bring submitted prompts and the decisions on them."""
+        """Copy in the sources' submitted prompts, and the decisions on them."""
         sources = [Submissions(store.root) for store in self._sources]
         for benchmark in (row.name for row in BENCHMARKS.values() if row.takes_submissions):
             for one in Submissions(self._target.root).merge(benchmark, sources, dry_run=self._dry_run):
                 self.items.append(MergeItem("prompt", one.outcome, one.path, one.detail, benchmark, task=one.id))
 
     def merge_verdicts(self) -> None:
-        """Bring model judges' verdicts, so that none is paid for again. Where the target has its own, that stands."""
+        """Copy in model judges' verdicts, so that none is paid for again. One that the target has is kept."""
         brought: set[Path] = set()
         for store in self._sources:
             for verdict in sorted(store.root.glob(f"{JUDGED}/*/*/calls/*/verdict.json")):
@@ -282,7 +285,7 @@ class _Merger:
         remove_tree(old)
 
     def _update_verdict(self, mine: StoredAttempt, best: StoredAttempt) -> None:
-        """The entry is the same, and stays in place for a panel that is serving it."""
+        """Copy in a newer check and record. The entry is the same, and stays in place, as a panel may serve it."""
         with self._holding(mine.folder, mine) as hold:
             if hold:
                 if (best.folder / CHECK).is_dir():
@@ -291,7 +294,10 @@ class _Merger:
                 hold.write(RECORD_FILE, (best.folder / RECORD_FILE).read_bytes())
 
     def _keep_spending(self, loser: StoredAttempt, winner: StoredAttempt) -> None:
-        """An attempt that has not begun can have paid for a reply that broke off, and budgets count discards."""
+        """Keep a replaced attempt as a discard if it has spending that is recorded nowhere else.
+
+        An attempt that has not begun can have paid for a reply that broke off, and budgets count discards.
+        """
         ledger = loser.folder / LEDGER_FILE
         if not (Ledger.read(loser.folder).most_usd or loser.record.maybe_billed_usd):
             return
@@ -312,7 +318,7 @@ class _Merger:
         self._report("discard", "added", aside, loser.record.model, _REPLACED)
 
     def _merge_library(self, name: str) -> bool:
-        """Whether the target has it afterwards. A library's name is its hash."""
+        """Copy in the scene libraries with the hash `name`, if need be. False if no folder has an intact copy."""
         if name not in self._has_library:
             home = self._target.root / VENDOR / name
             folders = [store.root / VENDOR / name for store in (self._target, *self._sources) if name.isalnum()]
@@ -329,7 +335,7 @@ class _Merger:
 
     @contextmanager
     def _holding(self, folder: Path, seen: StoredAttempt | None) -> Iterator[Hold | None]:
-        """Take an attempt of the target, if it is still as it was seen. A dry run takes nothing."""
+        """Lease an attempt in the target. Raises AttemptHeld if it has changed since `seen`. A dry run yields None."""
         if self._dry_run:
             _refuse_running(folder)
             yield None
@@ -362,7 +368,10 @@ class _Merger:
 
 
 def _stage_of(record: Attempt, first: Attempt) -> tuple[bool, bool, str]:
-    """Orders copies that have logged the same. One entry that was imported twice has no newer copy."""
+    """A sort key for copies with equal logs: settled, then final, then last updated.
+
+    Times are compared only for copies that share `first`'s start: of one entry imported twice, neither is newer.
+    """
     updated = record.updated_at if record.started_at == first.started_at else None
     return record.is_settled, record.status.is_final, updated or ""
 
@@ -378,7 +387,7 @@ def _refuse_running(folder: Path) -> None:
 
 
 def _move(source: Path, target: Path) -> None:
-    """Rename a folder into a place that is free, so that it survives a power cut."""
+    """Rename a folder durably, so that the move survives a power cut. Raises AttemptHeld if `target` is taken."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         source.rename(target)

@@ -73,7 +73,7 @@ def _kept_file(place: Path) -> str | None:
 
 
 def _is_panel_database(path: Path) -> bool:
-    """By SQLite's application id, so that a backup is known under any name."""
+    """Whether a file has the panel's SQLite application id, which identifies a backup under any name."""
     if not path.is_file():
         return False
     with path.open("rb") as file:

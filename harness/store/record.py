@@ -73,7 +73,7 @@ class SuiteStamp(_Stored):
 
 
 class Attempt(_Stored):
-    """docs/formats.md describes each field."""
+    """The record of one model's attempt at one task. docs/formats.md describes each field."""
 
     format: int = FORMAT
     version: str = VERSION
@@ -134,7 +134,7 @@ class Attempt(_Stored):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Raises DamagedAttempt, or NewerFormat for a record that a later release wrote."""
+        """Read an attempt.json. Raises DamagedAttempt, or NewerFormat for a record that a later release wrote."""
         try:
             fields = dict(json.loads(read_limited(path, _LARGEST_RECORD_MIB)))
             require_format(fields.get("format"), FORMAT, path)

@@ -198,7 +198,7 @@ class RunStore:
         return stored
 
     def _model_name(self, folder: Path) -> str:
-        """A folder's name can be a hash, so the model's is taken from any of its records."""
+        """The name of the model whose folder this is, from any of its records, since a folder's name can be a hash."""
         for attempt in subfolders(folder):
             with suppress(InputError, OSError):
                 return self._read(attempt).record.model

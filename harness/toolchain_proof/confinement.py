@@ -35,11 +35,13 @@ echo affinity $(env -u OMP_NUM_THREADS nproc)
 
 
 def prove_isolation(backend: Backend, limits: Limits) -> list[Proof]:
+    """Check in a fresh sandbox that it has no network and no privileges."""
     with fresh_sandbox(backend, limits) as sandbox:
         return [prove_offline(sandbox), prove_unprivileged(sandbox)]
 
 
 def prove_offline(sandbox: Sandbox) -> Proof:
+    """Check that the sandbox cannot reach a server on the host's loopback, and has no route out."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         sandbox.run(f": >/dev/tcp/127.0.0.1/{server.getsockname()[1]}", PATIENCE)
         reached = bool(select.select([server], [], [], 0)[0])
@@ -56,6 +58,7 @@ def prove_offline(sandbox: Sandbox) -> Proof:
 
 
 def prove_unprivileged(sandbox: Sandbox) -> Proof:
+    """Check that the sandbox's user is not root, has no capabilities, and cannot gain privileges."""
     lines = sandbox.run("cat /proc/self/status", PATIENCE).stdout.splitlines()
     status = {name: value.split() for name, _, value in (line.partition(":") for line in lines)}
     user = status["Uid"][0]
@@ -66,6 +69,7 @@ def prove_unprivileged(sandbox: Sandbox) -> Proof:
 
 
 def prove_limits(backend: Backend, limits: Limits) -> list[Proof]:
+    """Check that `limits` are set, then exceed each limit of a small sandbox to see that it is enforced."""
     with fresh_sandbox(backend, limits) as sandbox:
         proofs = [prove_limits_are_set(sandbox, limits)]
     with fresh_sandbox(backend, _SMALL) as sandbox:
@@ -81,7 +85,7 @@ def prove_limits(backend: Backend, limits: Limits) -> list[Proof]:
 
 
 def prove_limits_are_set(sandbox: Sandbox, limits: Limits) -> Proof:
-    """Reads back from the kernel the limits of an attempt's sandbox."""
+    """Check that the cores, processes and memory that the kernel reports are those of `limits`."""
     lines = map(str.split, sandbox.run(_KERNEL_LIMITS, PATIENCE).stdout.splitlines())
     told = {name: [int(word) for word in words if word.isdigit()] for name, *words in lines}
     cores = told["quota"][0] // told["quota"][1] if len(told["quota"]) == 2 else told["affinity"][0]
@@ -94,5 +98,6 @@ def prove_limits_are_set(sandbox: Sandbox, limits: Limits) -> Proof:
 
 
 def prove_one_core(sandbox: Sandbox) -> Proof:
+    """Check that two busy processes together get about one core. The sandbox must be limited to one."""
     percent = float(sandbox.run(_SPIN, PATIENCE).stderr.split()[-1])
     return Proof("CPU limit", percent <= _MOST_CPU_PERCENT, f"2 busy processes on 1 core used {percent:.0f}% of a core")

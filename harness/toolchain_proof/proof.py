@@ -13,7 +13,7 @@ PATIENCE = 300
 
 @dataclass(frozen=True)
 class Proof:
-    """`detail` says what was seen, either way."""
+    """The result of one trial. `detail` says what was seen, whether it passed or not."""
 
     name: str
     passed: bool
@@ -22,6 +22,7 @@ class Proof:
 
 @contextmanager
 def fresh_sandbox(backend: Backend, limits: Limits) -> Iterator[Sandbox]:
+    """Start a sandbox on an empty temporary workspace, and remove both after the block."""
     with (
         tempfile.TemporaryDirectory(prefix="paragone-") as workspace,
         closing(backend.start(SandboxSpec(Path(workspace), limits=limits))) as sandbox,

@@ -15,7 +15,10 @@ from sandboxes.toolchain.versions import NAMES, satisfies
 def prove(
     backend: Backend, settings: SandboxSettings, progress: Callable[[str], None], out: Path | None = None
 ) -> list[Proof]:
-    """Builds the toolchain first, if need be. `out` keeps a folder of evidence for each scene."""
+    """Test the sandbox's versions, rendering, physics, Blender export, isolation and limits.
+
+    Builds the toolchain first, if need be. `out` keeps a folder of evidence for each scene.
+    """
     toolchain = backend.prepare(progress)
     checker = Checker(backend, toolchain, settings.limits)
     proofs = prove_versions(toolchain, wanted_versions(settings))
@@ -32,7 +35,7 @@ def prove(
 
 
 def prove_versions(toolchain: Toolchain, wanted: dict[str, str]) -> list[Proof]:
-    """Chromium is whichever the system's packages hold, so no version of it is wanted."""
+    """Check each tool's version against the wanted one. Chromium has none, as it comes from the system's packages."""
     found = toolchain.versions
     return [
         Proof(f"{NAMES[name]} version", satisfies(found[name], version), f"{found[name]} (wanted {version})")

@@ -28,14 +28,17 @@ with open("exported.json", "w") as file:
 
 
 def prove_webgl(checker: Checker, out: Path) -> Proof:
+    """Check a three.js scene that draws a WebGL2 frame. The evidence goes to `out`/webgl."""
     return _prove("WebGL2 frame", "webgl", {}, checker, out)
 
 
 def prove_rapier(checker: Checker, out: Path) -> Proof:
+    """Check a scene that steps a Rapier physics world. The evidence goes to `out`/rapier."""
     return _prove("Rapier step", "rapier", {}, checker, out)
 
 
 def prove_blender(checker: Checker, out: Path) -> Proof:
+    """Export a mesh from Blender as glTF, and check a scene that loads it. The evidence goes to `out`/blender."""
     name = "Blender export"
     with fresh_sandbox(checker.backend, checker.limits) as sandbox:
         result = sandbox.run(f"blender --background --python-expr {shlex.quote(_EXPORT)}", PATIENCE)

@@ -77,7 +77,7 @@ def import_stored(
     settings: SettingsSource,
     log: Log,
 ) -> list[StoredAttempt]:
-    """`import_entries`, with the whole records that the command prints."""
+    """Do what `import_entries` does, but return the full stored attempts, which the command prints."""
     row, store = benchmark_named(benchmark), RunStore(as_path(runs))
     in_force = with_flags(read_settings(settings), row, dual_mono=dual_mono or None)
     loaded = load_suite(row.name, optional_path(suite), in_force, store.root)

@@ -21,6 +21,8 @@ app = command_app("The library of CC0 assets that models may use.")
 
 
 class Kind(StrEnum):
+    """The kinds of asset that --kind takes."""
+
     HDRI = "hdri"
     MATERIAL = "material"
     MODEL = "model"

@@ -9,18 +9,23 @@ _CLEAR_LEAD = 1.1
 
 
 class ScriptedJudge:
-    """Prefers the scene whose pictures take more bytes. Where they are close it picks the first, as real judges may."""
+    """A scripted judge that prefers the scene whose pictures take more bytes.
+
+    Where they are close it picks the first, as real judges may.
+    """
 
     name = "scripted-judge"
     profile = ModelProfile("scripted", context_window=None, vision=True, settings={}, price={}, scripted=True)
 
     def require_key(self) -> None:
-        """It needs none."""
+        """Do nothing, since a script needs no key."""
 
     def most_usd(self, input_tokens: int) -> float:
+        """Always 0, since no provider is called."""
         return 0
 
     def complete(self, request: Request, cancel: Event) -> Reply:
+        """Call the verdict tool: "second" if that scene's pictures take over 10% more bytes, or else "first"."""
         sizes: list[int] = []
         for part in (
             part for message in request.messages if isinstance(message, UserMessage) for part in message.parts

@@ -20,6 +20,8 @@ Turn = dict[str, Any]
 
 @dataclass(frozen=True)
 class Slip:
+    """A deliberate bug for the master to find: it writes `wrong` for `right`, then says `diagnosis` and mends it."""
+
     right: str
     wrong: str
     diagnosis: str
@@ -35,7 +37,7 @@ _SLIPS = {
 
 
 def write_scripts(folder: Path) -> None:
-    """Gives each model a folder, with one script a task."""
+    """Write the replay scripts, as `folder`/MODEL/TASK.json."""
     for model in SKILLS:
         (folder / model).mkdir(parents=True, exist_ok=True)
         for task in TASKS:

@@ -60,7 +60,10 @@ class Entry(_Public):
 
 
 class Task(_Public):
-    """`title` and `text` are empty where the brief is withheld. `sampled` says that its entries can be seen."""
+    """A task as the site lists it.
+
+    `title` and `text` are empty where the brief is withheld. `sampled` says that its entries can be seen.
+    """
 
     benchmark: BenchmarkName
     id: str
@@ -71,7 +74,7 @@ class Task(_Public):
 
 
 class Catalog(_Public):
-    """docs/publish.md describes the file."""
+    """The contents of data/site.json, which docs/publish.md describes."""
 
     format: int = FORMAT
     version: str = VERSION
@@ -85,6 +88,7 @@ class Catalog(_Public):
 
     @classmethod
     def read(cls, site: Path) -> Self:
+        """Read a site's catalog. Raises InputError if it is missing, damaged or in a newer format."""
         fields = read_json(site / CATALOG)
         require_format(fields.get("format"), FORMAT, site / CATALOG)
         return validated(cls, fields, str(site / CATALOG))

@@ -51,7 +51,10 @@ class Collection:
         seed: int,
         own_briefs: bool,
     ) -> None:
-        """Add a benchmark's tasks. A brief is public already only if it is, word for word, a built-in one."""
+        """Add a benchmark's tasks, and choose the sample whose entries are published.
+
+        Without `own_briefs`, a brief's text is published only if it is, word for word, a built-in one.
+        """
         built_in = {tidy(task.text): task.title for task in load_suite(benchmark, settings=Settings()).tasks}
         briefs = {stored.record.task: stored.record.brief for stored in attempts}
         categories = {one.task: one.category for one in sorted(outcomes, key=lambda one: bool(one.category))}

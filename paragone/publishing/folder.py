@@ -27,6 +27,7 @@ class File:
 
     @classmethod
     def of(cls, data: bytes) -> Self:
+        """Wrap bytes that are already made, with their hash as the `source`."""
         return cls(len(data), hashlib.sha256(data).hexdigest()[:16], lambda: data)
 
 
@@ -43,13 +44,17 @@ class Changes:
 
 @dataclass(frozen=True)
 class Folder:
-    """`owned` names the top-level items that publishing manages. Others, such as .git or CNAME, are left alone."""
+    """A folder that a site or its scenes are published to.
+
+    `owned` names the top-level items that publishing manages. Others, such as .git or CNAME, are left alone.
+    """
 
     root: Path
     owned: Collection[str]
 
     @property
     def is_ours(self) -> bool:
+        """Whether an earlier publishing left its marker file here, so that the owned items may be replaced."""
         return (self.root / _MARK).exists()
 
     def require_free(self) -> None:
@@ -108,7 +113,10 @@ class Folder:
 
 
 def _is_current(path: Path, known: Any, file: File, listed_at: int) -> bool:
-    """A file that is newer than the manifest was edited, or written by a run that was cut off."""
+    """Whether a published file matches the manifest and its source, and so need not be made again.
+
+    A file that is newer than the manifest was edited, or written by a run that was cut off.
+    """
     if not isinstance(known, dict) or known.get("source") != file.source or not path.is_file():
         return False
     status = path.stat()

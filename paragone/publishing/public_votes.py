@@ -23,7 +23,10 @@ Columns = dict[str, list[str]]
 
 
 def public_votes(votes: Votes, benchmark: str | None, tasks: Collection[str]) -> Columns:
-    """The votes, without repeats, times or ids. A task that is not in `tasks` may be a prompt's text."""
+    """The columns to publish: the votes without duplicates, timestamps or real ids.
+
+    A task that is not in `tasks` gets a pseudonym too, since it may be a prompt's text.
+    """
     asked = votes["benchmark"].where(lambda name: benchmark is None or name in ("", benchmark))
     rows = np.flatnonzero(asked & ~find_duplicates(votes))
 
@@ -62,6 +65,7 @@ def public_votes(votes: Votes, benchmark: str | None, tasks: Collection[str]) ->
 
 
 def as_csv(columns: Columns) -> bytes:
+    """Encode the columns as CSV for a spreadsheet: UTF-8 with a byte order mark, and with formulas escaped."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)

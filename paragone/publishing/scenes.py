@@ -39,7 +39,7 @@ _HEADERS = f"""/*
 
 
 def checked_url(url: str) -> str:
-    """The scene host's address, ending in a slash."""
+    """Validate the scene host's address, and end it with a slash. Raises InputError for a query or a login."""
     if not _URL.fullmatch(url := url.strip()):
         raise InputError(
             f"{url[:80]!r} cannot be the scenes' address. Give one such as https://scenes.example.net/, "
@@ -54,6 +54,7 @@ def folder_beside(site: Path) -> Path:
 
 
 def origin_of(url: str) -> str:
+    """A URL's scheme, host and port, as a Content-Security-Policy names an origin."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}"
 

@@ -48,7 +48,7 @@ def differences(folder: Path, scene_folder: Path | None, log: Callable[[str], No
 
 
 def _in_scenes(folder: Path, site: Site, listed: dict[str, Any]) -> Iterator[str]:
-    """The list is the site's own: the scene host could change the one that lies beside the scenes."""
+    """Name each scene file that differs from the site's own list. The scene host could change its copy of that."""
     owners = {entry.scene: f"{entry.benchmark}: {entry.model} at {entry.task}: " for entry in site.catalog.entries}
     present = {name for name in Folder(folder, scenes.OWNED).names() if _is_plain_file(folder / name)}
     for name in sorted({*listed, *present}):

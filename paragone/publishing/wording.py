@@ -31,6 +31,7 @@ _OUTCOMES = {
 
 
 def code_text(code: str) -> str:
+    """The public sentence for a reason's or a finding's code. An unknown code is shown as its own words."""
     return _CODES.get(code, code.replace("_", " ").capitalize())
 
 
@@ -63,4 +64,5 @@ def sample_note(section: Section, seed: int) -> str:
 
 
 def size_text(size: int) -> str:
+    """Format bytes as decimal MB or GB, and never as less than 0.1 MB."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size, 1e5) / 1e6:.1f} MB"

@@ -1,4 +1,4 @@
-"""What one cell means. A cell that means nothing raises ValueError with the cause."""
+"""Rules that check and normalise one cell's text. Each raises ValueError, with the cause, for an invalid cell."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -23,11 +23,12 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def unescaped(cell: str) -> str:
-    """Undoes `spreadsheet_cell`."""
+    """Remove the apostrophe that `spreadsheet_cell` puts before text that looks like a formula."""
     return cell[1:] if _FORMULA.match(cell) else cell
 
 
 def name(cell: str) -> str:
+    """Accept any text but a spreadsheet's error, such as #REF!, and invalid Unicode."""
     if cell in _FAILED_FORMULAS:
         raise ValueError(f"{quoted(cell)} is a spreadsheet's error. Mend the formula, or type the value.")
     if not cell.isascii() and _SURROGATE.search(cell):
@@ -36,6 +37,7 @@ def name(cell: str) -> str:
 
 
 def model(cell: str) -> str:
+    """Accept a model's name: a valid `name` that is not empty, too long, or a JSON list or object."""
     if cell in ("", "#N/A"):
         raise ValueError("the model's name is empty. Fill it in, or remove the row.")
     if _NESTED.match(cell):
@@ -46,6 +48,10 @@ def model(cell: str) -> str:
 
 
 def one_of(labels: Mapping[str, str], what: str, optional: bool = True) -> Rule:
+    """Make a rule that maps each of `labels` to its meaning, ignoring case and separators.
+
+    `what` names the field in errors. If `optional`, an empty cell gives "".
+    """
     meanings = {key(label): meaning for label, meaning in labels.items()}
 
     def rule(cell: str) -> str:
@@ -64,6 +70,7 @@ source = one_of({"panel": "", "public": "public", JUDGE: JUDGE}, "source")
 
 
 def benchmark(cell: str) -> str:
+    """Normalise a benchmark's name. An empty cell gives ""."""
     return one_of({name: name for name in BENCHMARKS}, "benchmark")(cell)
 
 
@@ -78,10 +85,13 @@ def mark(cell: str) -> str:
 
 
 def marks_nothing(cell: str) -> bool:
+    """Whether the cell is one of the usual ways to write "empty" or "no", such as NA, - or FALSE."""
     return cell.casefold() in _MISSING or cell.casefold() in _NO
 
 
 def switch(if_yes: str, if_no: str) -> Rule:
+    """Make a rule that maps a true cell to `if_yes`, a false one to `if_no` and an empty one to ""."""
+
     def rule(cell: str) -> str:
         if cell.casefold() in _MISSING:
             return ""
@@ -107,4 +117,5 @@ def seconds(cell: str) -> str:
 
 
 def quoted(cell: str) -> str:
+    """Quote a cell for an error message, cut to 60 characters."""
     return repr(cell if len(cell) <= 60 else cell[:60] + "…")

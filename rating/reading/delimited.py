@@ -18,6 +18,7 @@ from rating.reading.tables import Table, from_rows
 
 
 def read_delimited(path: Path) -> Table:
+    """Read a CSV or TSV vote file, finding its separator and header row. DuckDB scans a large one."""
     # Exports that include whole conversations pass the module's default limit.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     file = _find_header(path)
@@ -35,7 +36,7 @@ class _File:
     header_line: int
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Numbered as a spreadsheet shows them."""
+        """Yield each row below the header, with the number that a spreadsheet would show for it."""
         width, number, short = len(self.header.headings), self.header_line, False
         named = max(place for place, heading in enumerate(self.header.headings) if heading.strip()) + 1
         with self.path.open(encoding="utf-8-sig", newline="") as text:
@@ -78,7 +79,7 @@ class _File:
         return table
 
     def _refuse_swallowed_votes(self, number: int, cells: list[str]) -> None:
-        """Two stray quotes, such as ditto marks, make one valid cell of all the rows between them."""
+        """Refuse a row in which two stray quotes, such as ditto marks, have joined several votes into one cell."""
         if (place := self.header.places.get("winner")) is None:
             return
         labels = set(map(key, self.header.layout.labels))

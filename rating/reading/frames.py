@@ -10,7 +10,7 @@ from rating.reading.tables import Table, encode
 
 
 def read_columns(frame: Any, name: str) -> Table:
-    """`frame` is a pandas or Polars frame, or a mapping from headings to cells."""
+    """Read votes from a pandas or Polars frame, or from a mapping of headings to cells."""
     labels = list(frame if isinstance(frame, Mapping) else frame.columns)
     header = require_header(list(map(str, labels)), name)
     columns = {}
@@ -29,6 +29,7 @@ def read_columns(frame: Any, name: str) -> Table:
 
 
 def read_records(records: Sequence[Any], name: str) -> Table:
+    """Read votes from a sequence of mappings, one for each vote. `name` stands for the source in errors."""
     for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping):
             raise InputError(f"{name}, row {number}: a vote must be an object with model_a, model_b and winner.")

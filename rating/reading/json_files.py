@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""Reads votes from JSON and JSON Lines files."""
 
 import json
 import re
@@ -24,6 +24,7 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambd
 
 
 def read_json(path: Path) -> Table:
+    """Read a JSON or JSON Lines vote file. Raises InputError if it is invalid or over the size limit."""
     mib = path.stat().st_size / 2**20
     if mib > MAX_JSON_MIB:
         raise InputError(

@@ -34,7 +34,10 @@ class NotVotes(InputError):
 
 @dataclass(frozen=True)
 class Layout:
-    """`required` and `optional` map our name for a field to the export's heading."""
+    """One tool's export format: its headings, and its labels for the winner.
+
+    `required` and `optional` map our name for a field to the export's heading.
+    """
 
     name: str
     required: Mapping[str, str]
@@ -69,17 +72,20 @@ LAYOUTS = (
 
 @dataclass(frozen=True)
 class Header:
+    """A source's header row, matched to a layout."""
+
     layout: Layout
     headings: Sequence[str]
     # Where each field that the table has stands among the headings.
     places: Mapping[str, int]
 
     def heading(self, field: str) -> str:
+        """The source's own heading for a field, or the field's name if the source lacks it."""
         return self.headings[self.places[field]].strip() if field in self.places else field
 
     @property
     def is_padded(self) -> bool:
-        """Typed with spaces around the separators, which are then no part of any cell."""
+        """Whether the header has spaces after its separators, which are then no part of any cell."""
         return any(self.headings[place].startswith(" ") for place in self.places.values())
 
     def near_misses(self) -> dict[str, str]:
@@ -92,11 +98,15 @@ class Header:
 
 @lru_cache(maxsize=4096)
 def key(text: str) -> str:
-    """The same for "Model A", "model_a" and "modelA"."""
+    """Reduce a heading or label to lower-case letters and digits, so that "Model A" matches "model_a"."""
     return "".join(filter(str.isalnum, _UNIT.sub("", text[:200]).casefold()))
 
 
 def match_header(headings: Sequence[str], source: str) -> Header | None:
+    """Match headings to the first layout whose required columns they have, or return None.
+
+    Raises InputError if two columns give the same field.
+    """
     keys = [key(heading) for heading in headings]
     for layout in LAYOUTS:
         if all(key(heading) in keys for heading in layout.required.values()):
@@ -110,6 +120,7 @@ def match_header(headings: Sequence[str], source: str) -> Header | None:
 
 
 def require_header(headings: Sequence[str], source: str) -> Header:
+    """Match headings to a layout, or raise NotVotes naming the missing columns."""
     header = match_header(headings, source)
     if header is None:
         raise no_header(source, [headings])
@@ -117,7 +128,7 @@ def require_header(headings: Sequence[str], source: str) -> Header:
 
 
 def no_header(source: str, candidates: Iterable[Sequence[str]]) -> NotVotes:
-    """Names what is missing from the row that is most like a header."""
+    """Make the error that names the columns missing from the row that is most like a header."""
     missing, seen = list(REQUIRED), ""
     for headings in candidates:
         keys = set(map(key, headings))

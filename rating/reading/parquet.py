@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Reads votes from Parquet files."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from rating.reading.tables import Table
 
 
 def read_parquet(path: Path) -> Table:
+    """Read a Parquet vote file with DuckDB. Raises InputError if it is unreadable or lacks a required column."""
     source = f"read_parquet({file_literal(path)}, hive_partitioning = false, binary_as_string = true)"
     try:
         with connection() as database:

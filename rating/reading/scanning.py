@@ -39,6 +39,7 @@ class ScanFailed(Exception):
 
 @contextmanager
 def connection() -> Iterator["DuckDBPyConnection"]:
+    """Open an in-memory DuckDB database that loads no extensions. Its errors are raised as ScanFailed."""
     import duckdb
 
     try:
@@ -51,19 +52,25 @@ def connection() -> Iterator["DuckDBPyConnection"]:
 
 
 def is_large(path: Path) -> bool:
+    """Whether the file is large enough for DuckDB to read it sooner than the standard library."""
     return path.stat().st_size >= LARGE_FILE_BYTES
 
 
 def literal(text: str) -> str:
-    """Binding a parameter makes DuckDB import pandas, which takes as long as reading a million votes."""
+    """Quote text as an SQL string.
+
+    Binding a parameter instead makes DuckDB import pandas, which takes as long as reading a million votes.
+    """
     return "'" + text.replace("'", "''") + "'"
 
 
 def identifier(name: str) -> str:
+    """Quote a column's name for SQL."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def file_literal(path: Path) -> str:
+    """Quote a file's absolute path for SQL, escaped so that DuckDB does not expand it as a glob."""
     return literal(glob.escape(str(path.absolute())))
 
 
@@ -80,12 +87,16 @@ def _fingerprint(text: str) -> str:
 
 @dataclass(frozen=True)
 class Scan:
-    """`source` is an SQL table function, and `texts` has an expression over it for each field."""
+    """A file for DuckDB to read.
+
+    `source` is an SQL table function, and `texts` has an expression over it for each field.
+    """
 
     source: str
     texts: Mapping[str, str]
 
     def table(self, name: str, header: Header, row_number: Callable[[int], int] = lambda row: row + 1) -> Table:
+        """Read the file into a Table. `row_number` maps a row's index to the number that errors show."""
         timed = [field for field in SECONDS if field in self.texts]
         plain = [field for field in self.texts if field not in ("vote_id", *SECONDS, *PROVENANCE)]
         # -1 marks a cell that is not a plain number, and so needs the closer look that text gets.

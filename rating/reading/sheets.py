@@ -19,24 +19,29 @@ _THOUSANDS_OR_DECIMALS = {".": re.compile(r"[1-9]\d{0,2},\d{3}"), ",": re.compil
 
 @dataclass(eq=False)
 class Sheet:
-    """Rows here are the table's, less the empty ones and repeated headers."""
+    """One source's table without its empty rows and repeated headers. Row indexes here count only the votes."""
 
     table: Table
 
     @cached_property
     def rows(self) -> int:
+        """The number of votes."""
         return self.table.rows if self._kept is None else len(self._kept)
 
     def place(self, row: int) -> str:
+        """Where a vote is in its source, as in "votes.csv, row 7"."""
         return self.table.place(self._table_row(row))
 
     def error(self, row: int, field: str, cause: str) -> InputError:
+        """Make an error that names the source, row and column of a vote's field."""
         return self.table.error(self._table_row(row), field, cause)
 
     def look_up(self, fields: Sequence[str], rows: Integers) -> Cells:
+        """The raw text of `fields` in the given rows."""
         return self.table.look_up(fields, rows if self._kept is None else self._kept[rows])
 
     def columns(self) -> dict[str, Column]:
+        """Check and normalise the text fields. An absent one is all empty, and an invalid cell raises InputError."""
         places, labels = self.table.header.places, self.table.header.layout.labels
         winners = dict(labels) | {kind: kind for kind in NO_VERDICT if "order_changed" in places}
         rules = {
@@ -63,7 +68,7 @@ class Sheet:
         return {field: columns.get(field) or Column.empty(self.rows) for field in rules}
 
     def seconds(self, field: str) -> Seconds | None:
-        """NaN where the cell is empty."""
+        """A column of viewing or listening times, with NaN for an empty cell. None if the source lacks it."""
         if field in self.table.seconds:
             return self.table.seconds[field][self._selection]
         if field not in self.table.columns:
@@ -81,7 +86,10 @@ class Sheet:
         return np.array([float(value or "nan") for value in column.values], dtype=np.float32)[column.codes]
 
     def vote_ids(self, beside_scans: bool) -> Fingerprints | None:
-        """Hashes, and 0 for no id. Python's own are used unless they must match DuckDB's."""
+        """A hash of each vote's id, with 0 for none, or None if the source has no such column.
+
+        With `beside_scans` the hashes are DuckDB's, to match those of scanned files.
+        """
         if self.table.vote_ids is not None:
             return self.table.vote_ids[self._selection]
         if "vote_id" not in self.table.columns:
@@ -92,7 +100,7 @@ class Sheet:
         return np.array([hash(value) % 2**64 | 1 if value else 0 for value in column.values], np.uint64)[column.codes]
 
     def release(self) -> None:
-        """Frees the arrays that have been copied. What names a row in an error stays."""
+        """Free the table's times and vote ids once they have been copied. Errors can still name a row."""
         self.table.seconds, self.table.vote_ids = {}, None
 
     @cached_property
@@ -116,7 +124,7 @@ class Sheet:
         return np.flatnonzero(~dropped) if dropped.any() else None
 
     def _require_same_headings(self, rows: Integers) -> None:
-        """Votes pasted below others, with their columns in another order, would be read under the wrong headings."""
+        """Refuse a second header in another order, whose votes would be read under the wrong headings."""
         for field, column in self.table.columns.items():
             for row in rows.tolist():
                 if key(column[row]) not in ("", key(self.table.header.heading(field))):

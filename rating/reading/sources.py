@@ -23,7 +23,8 @@ class DataFrame(Protocol):
     """A pandas or Polars frame."""
 
     @property
-    def columns(self) -> Any: ...
+    def columns(self) -> Any:
+        """The column labels."""
 
 
 Source: TypeAlias = str | os.PathLike[str] | DataFrame | Mapping[str, Iterable[Any]]
@@ -40,7 +41,7 @@ _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".zst", ".bz2", "
 
 
 def open_tables(sources: VoteSources) -> Iterator[tuple[Table, str | None]]:
-    """Each table, with its file's SHA-256."""
+    """Read each source, and yield its table with its file's SHA-256, or with None if it is in memory."""
     is_one = isinstance(sources, Mapping) or _is_file_or_frame(sources)
     if not is_one and not isinstance(sources, Iterable):
         raise InputError(f"Votes must be a path, a data frame or a list, not {type(sources).__name__}.")

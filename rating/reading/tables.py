@@ -24,32 +24,39 @@ _BATCH = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row i holds `values[codes[i]]`, so a rule is applied once for each distinct cell."""
+    """A dictionary-encoded column of text.
+
+    Row i holds `values[codes[i]]`, so a rule is applied once for each distinct cell.
+    """
 
     codes: Integers
     values: Sequence[str]
 
     @classmethod
     def empty(cls, rows: int) -> Self:
+        """A column in which every cell is ""."""
         return cls(zeros(rows), [""])
 
     def __getitem__(self, row: int) -> str:
         return self.values[int(self.codes[row])]
 
     def where(self, test: Callable[[str], object]) -> Mask:
+        """Mark the rows whose text passes `test`, which is called once for each distinct value."""
         passes = np.array([bool(test(value)) for value in self.values], dtype=bool)
         if passes.all() or not passes.any():
             return np.full(len(self.codes), passes.any())
         return passes[self.codes]
 
     def recoded(self, codes: Mapping[str, int]) -> Integers:
-        """A value that `codes` lacks becomes 0."""
+        """Each row's code under the mapping `codes`. A value that it lacks becomes 0."""
         table = narrow([codes.get(value, 0) for value in self.values])
         return table[self.codes] if table.any() else zeros(len(self.codes))
 
 
 @dataclass(eq=False)
 class Table:
+    """The unchecked cells of one source, as a column for each field that its header has."""
+
     name: str
     header: Header
     rows: int
@@ -64,6 +71,7 @@ class Table:
     fetch: Callable[[Sequence[str], Integers], Cells] | None = None
 
     def look_up(self, fields: Sequence[str], rows: Integers) -> Cells:
+        """The text of `fields` in the given rows, with "" for an absent field. A scanned file is read again."""
         present = [name for name in fields if name in self.header.places]
         if self.fetch and present:
             found = self.fetch(present, rows)
@@ -72,9 +80,11 @@ class Table:
         return {name: found.get(name, [""] * len(rows)) for name in fields}
 
     def place(self, row: int) -> str:
+        """Where a row is in the source, as in "votes.csv, row 7"."""
         return f"{self.name}, row {self.row_number(row)}"
 
     def error(self, row: int, name: str, cause: str) -> InputError:
+        """Make an error that names the source, the row and the column of the field `name`."""
         return InputError(f"{self.place(row)}, column {self.header.heading(name)}: {cause}")
 
 
@@ -92,13 +102,14 @@ class _Encoder:
 
 
 def encode(cells: Iterable[object]) -> Column:
+    """Make a Column of cells of any type, converting each to text."""
     encoder = _Encoder()
     encoder.add(cells)
     return encoder.column()
 
 
 def from_rows(name: str, header: Header, numbered: Iterable[tuple[int, Sequence[object]]]) -> Table:
-    """Each row has a cell for every heading."""
+    """Make a Table from (row number, cells) pairs. Each row must have a cell for every heading."""
     encoders = {field: _Encoder() for field in header.places}
     numbers: list[Integers] = [narrow([])]
     rows = iter(numbered)

@@ -22,7 +22,10 @@ from rating.results import Input
 
 @dataclass(eq=False)
 class Votes:
-    """A column's values are sorted and distinct, and the first is "". The two model columns share theirs."""
+    """The checked votes of all sources, as one column for each field.
+
+    A column's values are sorted and distinct, and the first is "". The two model columns share theirs.
+    """
 
     columns: dict[str, Column]
     seconds: dict[str, Seconds]
@@ -40,15 +43,17 @@ class Votes:
         return self.columns[field]
 
     def place(self, row: int) -> str:
+        """Where a vote is in the source that it came from, as in "votes.csv, row 7"."""
         sheet, row = self._locate(row)
         return sheet.place(row)
 
     def error(self, row: int, field: str, cause: str) -> InputError:
+        """Make an error that names the source, row and column of a vote's field."""
         sheet, row = self._locate(row)
         return sheet.error(row, field, cause)
 
     def look_up(self, fields: Sequence[str], rows: Integers) -> Cells:
-        """From the sources, fields that are not among the columns. `rows` is sorted."""
+        """Fetch from the sources the text of fields that are not kept in `columns`. `rows` must be sorted."""
         found: Cells = {field: [] for field in fields}
         edges = np.searchsorted(rows, starts := self.starts())
         for sheet, start, (first, last) in zip(self.sheets, starts, pairwise(edges), strict=False):
@@ -68,6 +73,7 @@ class Votes:
 
 
 def read_votes(sources: VoteSources) -> Votes:
+    """Read, check and join the sources, giving each name one spelling. Bad input raises InputError."""
     tables = list(open_tables(sources))
     sheets = [Sheet(table) for table, _ in tables]
     inputs = tuple(

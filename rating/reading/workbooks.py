@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reads votes from Excel workbooks."""
 
 import warnings
 import zlib
@@ -22,6 +22,7 @@ _UNCALCULATED = object()
 
 
 def read_workbook(path: Path) -> Table:
+    """Read the one sheet of an xlsx file that has a vote header. Raises InputError if none or several have."""
     from openpyxl import load_workbook
     from openpyxl.formula.tokenizer import TokenizerError
     from openpyxl.formula.translate import TranslatorError

@@ -35,6 +35,7 @@ def write_report(
 
 
 def refuse_to_replace(sources: Iterable[Path], folder: Path) -> None:
+    """Raise InputError if writing the report in `folder` would overwrite one of the vote files."""
     written = [folder / name for name in FILES if (folder / name).exists()]
     for source in sources:
         if any(map(source.samefile, written)):

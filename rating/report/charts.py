@@ -18,6 +18,8 @@ _LABEL_WIDTH, _LABEL_HEIGHT = 22, 6
 
 @dataclass(frozen=True)
 class Axis:
+    """A plot's axis: its range, its ticks and its scale."""
+
     low: float
     high: float
     ticks: Sequence[float]
@@ -25,6 +27,7 @@ class Axis:
 
     @classmethod
     def linear(cls, values: Sequence[float], most_ticks: int = 5) -> Self:
+        """A linear axis a little wider than the values, with ticks at round numbers."""
         span = max(values) - min(values) or 1
         low, high = min(values) - span / 25, max(values) + span / 25
         power = 10 ** math.floor(math.log10((high - low) / most_ticks))
@@ -33,6 +36,7 @@ class Axis:
 
     @classmethod
     def logarithmic(cls, values: Sequence[float]) -> Self:
+        """A logarithmic axis around positive values, with ticks at 1, 2 and 5, or at powers of ten if it is long."""
         low, high = min(values) / 1.7, max(values) * 1.7
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
         sizes = (1, 2, 5) if high / low < 200 else (1,)
@@ -40,13 +44,13 @@ class Axis:
         return cls(low, high, ticks, is_log=True)
 
     def at(self, value: float) -> float:
-        """In percent of the axis, and no further than its ends."""
+        """A value's position along the axis, from 0 to 100 percent. One outside the range is clamped."""
         low, high, place = (math.log(end) if self.is_log else end for end in (self.low, self.high, value))
         return round(100 * min(max((place - low) / (high - low), 0), 1), 2)
 
 
 def elo_axis(ratings: Sequence[Rating]) -> Axis:
-    """It holds every rating and the well-measured intervals. A provisional interval may run off its ends."""
+    """An axis that holds every rating and the well-measured intervals. A provisional interval may run off it."""
     firm = [rating for rating in ratings if not rating.provisional and rating.se] or ratings
     intervals: list[Rating | Interval] = [*firm, *(rating.other for rating in firm if rating.other)]
     ends = [end for interval in intervals for end in (interval.low, interval.high)]
@@ -55,17 +59,21 @@ def elo_axis(ratings: Sequence[Rating]) -> Axis:
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of the win matrix: the row model's observed and expected share of wins against the column's."""
+
     votes: int
     observed: float
     expected: float
 
     @property
     def is_surprising(self) -> bool:
+        """Whether the observed share is over three standard errors from the expected one."""
         variance = self.expected * (1 - self.expected) * self.votes
         return abs(self.observed - self.expected) * self.votes - 0.5 > _SURPRISING_Z * math.sqrt(variance)
 
 
 def win_matrix(board: Board) -> list[tuple[Rating, list[Cell | None]]]:
+    """A row for each of the board's top models, with a cell for each opponent, or None where they never met."""
     shown = board.ratings[: _MATRIX_MODELS if board.slice == OVERALL else _SLICE_MATRIX_MODELS]
     cells = {}
     for pair in board.pairs:
@@ -76,6 +84,8 @@ def win_matrix(board: Board) -> list[tuple[Rating, list[Cell | None]]]:
 
 @dataclass(frozen=True)
 class CostPoint:
+    """One model on the cost plot: its rating, and its mean cost for an attempt in US dollars."""
+
     rating: Rating
     cost: float
     # No model is both cheaper and rated higher.
@@ -84,12 +94,14 @@ class CostPoint:
 
 @dataclass(frozen=True)
 class CostPlot:
+    """A scatter plot of rating (y) against cost (x)."""
+
     points: Sequence[CostPoint]
     x: Axis
     y: Axis
 
     def label_side(self, point: CostPoint) -> str | None:
-        """Where the model's name has room, if anywhere."""
+        """The side of a point, "right" or "left", that has room for the model's name. None if neither has."""
         x, y = self.x.at(point.cost), self.y.at(point.rating.elo)
         level = [other for other in self.points if abs(self.y.at(other.rating.elo) - y) < _LABEL_HEIGHT]
         offsets = [self.x.at(other.cost) - x for other in level if other is not point]
@@ -101,6 +113,7 @@ class CostPlot:
 
 
 def cost_plot(board: Board, stats: Mapping[str, ModelStats]) -> CostPlot | None:
+    """Lay out the plot of rating against cost, or return None if no rated model has a known cost."""
     costs = {model: item.cost_usd for model, item in stats.items() if item.cost_usd is not None}
     priced = [(rating, costs[rating.model]) for rating in board.ratings if rating.model in costs]
     if not priced:

@@ -16,6 +16,7 @@ _MORE_STATS_FIELDS = ("discards", "shown", "reports", "pending", "damaged")
 
 
 def report_json(leaderboards: Leaderboards) -> bytes:
+    """The contents of leaderboards.json: the results, with the version, inputs, options and settings."""
     provenance = {
         "version": VERSION,
         "inputs": [asdict(source) for source in leaderboards.inputs],
@@ -26,6 +27,7 @@ def report_json(leaderboards: Leaderboards) -> bytes:
 
 
 def boards_csv(leaderboards: Leaderboards) -> bytes:
+    """The contents of leaderboards.csv: a row for each rated model on each board."""
     others = ("other_estimator", "other_se", "other_low", "other_high")
     header = ("benchmark", "slice", "model", *_RATING_FIELDS, "estimator", *others, *_STATS_FIELDS, "warnings")
     added = ("provisional", "with_failures_elo", "with_failures_rank", *_MORE_STATS_FIELDS, "model_judged_by")
@@ -33,6 +35,7 @@ def boards_csv(leaderboards: Leaderboards) -> bytes:
 
 
 def pairs_csv(leaderboards: Leaderboards) -> bytes:
+    """The contents of pairs.csv: a row for each pair of listed models that met, on each board."""
     rows = (
         (board.benchmark, board.slice, *pair, board.judge_name) for board in leaderboards.boards for pair in board.pairs
     )

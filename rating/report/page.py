@@ -25,6 +25,7 @@ from task_specs import BENCHMARKS
 
 
 def render_page(leaderboards: Leaderboards) -> bytes:
+    """Render the report's index.html, with its styles and script inline."""
     environment = page_templates("rating.report")
     environment.filters |= {"n": "{:,.0f}".format, "percent": "{:.0%}".format, "dollars": dollars, "counted": counted}
     environment.globals |= {"wording": wording, "charts": charts, "BENCHMARKS": BENCHMARKS, "OVERALL": OVERALL}

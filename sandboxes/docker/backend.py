@@ -22,6 +22,8 @@ from sandboxes.toolchain.versions import unmet
 
 
 class DockerBackend:
+    """Runs each sandbox in a container of its own, on this machine's Docker engine."""
+
     name = "docker"
 
     def __init__(self, settings: SandboxSettings) -> None:
@@ -34,13 +36,16 @@ class DockerBackend:
         self._preparing = Lock()
 
     def is_built(self) -> bool:
+        """Whether the engine has the image for the wanted versions."""
         return self._image.find() is not None
 
     def rebuild(self, progress: Progress) -> None:
+        """Build the image again, without Docker's layer cache."""
         self._image.build(progress, afresh=True)
         self._image_id = self._toolchain = None
 
     def prepare(self, progress: Progress) -> Toolchain:
+        """Build the image if need be, and copy its libraries to the host. Wrong versions raise MachineError."""
         with self._preparing:
             if not self._toolchain:
                 remove_abandoned(self.engine)
@@ -57,10 +62,12 @@ class DockerBackend:
             return self._toolchain
 
     def limits_in_force(self, asked: Limits) -> Limits:
+        """Lower the cores and memory of `asked` to what the engine reports."""
         cores, memory_mib = self.engine.info["NCPU"], self.engine.info["MemTotal"] // 2**20
         return replace(asked, cores=min(asked.cores, cores), memory_mib=min(asked.memory_mib, memory_mib))
 
     def start(self, spec: SandboxSpec) -> Sandbox:
+        """Start a container that runs as the host's user, or as USER_ID if that is root."""
         image = self._image_id = self._image_id or self._image.build(lambda _: None)
         user, group = (USER_ID, USER_ID) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
         mounts = prepare_mounts(spec) | account_files(user, group)

@@ -22,6 +22,8 @@ _ABANDONED_AFTER = 600
 
 
 class DockerEnclosure:
+    """A container that runs the resident program with no network, no capabilities and a read-only root."""
+
     def __init__(self, engine: Engine, image: str, user: str, spec: SandboxSpec) -> None:
         limits = spec.limits
         self._api = api = engine.api
@@ -70,6 +72,7 @@ class DockerEnclosure:
         self.socket: socket.socket = self._attachment._sock
 
     def unwrap(self, received: bytes) -> bytes:
+        """Demultiplex Docker's stream: return standard output, and keep the end of standard error for `end`."""
         self._unread += received
         output = bytearray()
         while len(self._unread) >= _HEADER.size:
@@ -84,6 +87,7 @@ class DockerEnclosure:
         return bytes(output)
 
     def end(self) -> str:
+        """Wait for the output to end, remove the container by force, and return its standard error."""
         with suppress(OSError):
             self.socket.settimeout(_PATIENCE)
             while received := self.socket.recv(2**20):
@@ -105,7 +109,10 @@ class DockerEnclosure:
 
 
 def remove_abandoned(engine: Engine, older_than: float = _ABANDONED_AFTER) -> None:
-    """A runner that is killed between making a container and starting it leaves a record, though no process."""
+    """Remove containers that were created over `older_than` seconds ago and never started.
+
+    A runner that is killed between those two steps leaves one behind.
+    """
     with suppress(DockerException, OSError):
         for container in engine.api.containers(all=True, filters={"label": LABEL, "status": "created"}):
             if time.time() - container["Created"] > older_than:

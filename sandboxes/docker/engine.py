@@ -17,6 +17,8 @@ _ON_THIS_MACHINE = "http+docker://localhost"  # What the SDK calls a Unix socket
 
 
 class NoEngine(MachineError):
+    """Docker cannot be used. `cause` says why, and `remedy` what the user can do about it."""
+
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"Docker cannot be used: {cause}. {remedy}")
         self.cause = cause
@@ -25,11 +27,14 @@ class NoEngine(MachineError):
 
 @dataclass(frozen=True)
 class Engine:
+    """A client of the Docker engine, and what `docker info` reported when it connected."""
+
     api: docker.APIClient
     info: dict[str, Any]
 
 
 def connect() -> Engine:
+    """Connect to Docker. Raises NoEngine if it is absent, remote or rootless, or cannot enforce limits."""
     if sys.platform == "win32":
         raise NoEngine("sandboxes do not run on Windows itself", "Run Paragone in WSL 2.")
     try:
@@ -57,6 +62,7 @@ def connect() -> Engine:
 
 @contextmanager
 def asking_engine(purpose: str) -> Iterator[None]:
+    """Turn Docker's errors in the block into a MachineError that begins "Docker could not `purpose`"."""
     try:
         yield
     except (DockerException, OSError) as error:

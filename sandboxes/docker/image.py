@@ -23,7 +23,11 @@ _STAGES = {
 
 
 class Image:
-    """Its tag follows from what it is to hold, and not from the route by which that is fetched."""
+    """The sandbox's Docker image.
+
+    Its tag is a hash of the Dockerfile, the versions, debian-packages.txt and install.py. The base image, build network
+    and CA bundle do not change it.
+    """
 
     def __init__(self, engine: Engine, settings: SandboxSettings) -> None:
         self._api = engine.api
@@ -39,11 +43,12 @@ class Image:
         self.tag = f"paragone-sandbox:{hash_json(self._context)[:16]}"
 
     def find(self) -> str | None:
-        """Its id, if it is built."""
+        """The image's id, or None if it is not built."""
         with asking_engine("look for the sandbox's image"):
             return next((str(image["Id"]) for image in self._api.images(self.tag)), None)
 
     def build(self, progress: Progress, *, afresh: bool = False) -> str:
+        """Build the image unless it exists, and return its id. `afresh` always builds, without the layer cache."""
         if not afresh and (found := self.find()):
             return found
         with build_lock(cache_place("image", self.tag), progress):
@@ -91,6 +96,7 @@ class Image:
 
 
 def default_base(versions: Mapping[str, str]) -> str:
+    """The base image to use if the settings name none: Debian with the wanted Node.js."""
     return f"node:{versions['node']}-bookworm-slim"
 
 

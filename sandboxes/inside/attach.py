@@ -13,6 +13,7 @@ import termios
 
 
 def main(address: str, streams: str, port: str, *command: str) -> None:
+    """Send the streams' descriptors to the Unix socket at `address`, then replace this process with `command`."""
     if streams == "terminal":
         master, terminal = os.openpty()
         fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)

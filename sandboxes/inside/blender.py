@@ -25,7 +25,7 @@ _ALREADY_SO = {"-b", "--background", "--factory-startup", "-noaudio", "-y", "--e
 
 
 def parse(arguments: list[str]) -> list[tuple[str, str]]:
-    """Steps in the order given, as Blender takes them."""
+    """Turn the command line into (option, value) steps, in order. Exits on an option that is not supported."""
     steps = []
     words = iter(arguments[: arguments.index("--")] if "--" in arguments else arguments)
     for word in words:
@@ -42,6 +42,7 @@ def parse(arguments: list[str]) -> list[tuple[str, str]]:
 
 
 def main() -> None:
+    """Carry out the command line's steps in order with bpy, or print the usage."""
     if sys.argv[1:2] in ([], ["-h"], ["--help"]):
         print(USAGE)
         return

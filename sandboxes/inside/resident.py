@@ -30,6 +30,8 @@ _MIB = 2**20
 
 
 class Resident:
+    """Runs the host's commands one at a time and watches the limits. With `watchdog` it stands in for a cgroup."""
+
     def __init__(self, limits: dict[str, int], watchdog: bool, environment: dict[str, str]) -> None:
         self._limits = limits
         self._watchdog = watchdog
@@ -47,6 +49,7 @@ class Resident:
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def serve(self) -> None:
+        """Report that the sandbox is ready, then answer requests until standard input closes."""
         _reply(ready=True)
         next_watch = 0.0
         while True:
@@ -125,7 +128,7 @@ class Resident:
             keep_to_cores(running, self._cores)
 
     def _enforce(self, outcome: str, cause: str) -> None:
-        """The command in hand is the first suspect. If the trouble goes on without it, the background is next."""
+        """Stop the running command for breaking a limit, or kill the background processes if none is running."""
         if self._command:
             self._note(f"The command was stopped because {cause}.")
             self._stop(outcome)
@@ -173,7 +176,7 @@ class Resident:
         self._command = None
 
     def _blame(self, command: Command) -> str:
-        """Why a command that ended by itself did so."""
+        """The outcome of a command that ended by itself: a plain exit, or a lack of memory or disk."""
         if not command.exit_code:
             return "exited"
         if command.lost_a_process:
@@ -220,6 +223,7 @@ def _reply(**message: Any) -> None:
 
 
 def main() -> None:
+    """Protect this process from the commands, serve the host, then kill everything else. Only process 1 may."""
     if os.getpid() != 1:
         sys.exit("The resident program kills every process that it can see, so it runs only as a sandbox's process 1.")
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # Commands cannot trace it or open its pipes.

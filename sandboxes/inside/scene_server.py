@@ -57,13 +57,14 @@ _IDLE_SECONDS = 120
 
 @dataclass(frozen=True)
 class Scene:
-    """`vendor` holds three/ and rapier/, and is served in place of the folder's own vendor/."""
+    """An entry's folder and its libraries. `vendor` holds three/ and rapier/, and replaces the folder's vendor/."""
 
     folder: Path
     vendor: Path
 
 
 def new_prefix() -> str:
+    """Make an unguessable first path segment to serve a scene under."""
     return secrets.token_hex(16)
 
 
@@ -73,14 +74,15 @@ def framing_policy(*scene_origins: str) -> str:
 
 
 def frame_element(url: str) -> str:
+    """The HTML of the sandboxed iframe that shows the scene at `url`."""
     return f'<iframe src="{html.escape(url)}" sandbox="{FRAME_SANDBOX}" allow="{FRAME_ALLOW}" title="Scene"></iframe>'
 
 
 class SceneServer(ThreadingHTTPServer):
-    """Listens at once, and serves from a thread of its own inside `with`.
+    """An HTTP server for scenes. It listens at once, and serves from a thread of its own inside `with`.
 
-    `resolve` maps a prefix to its scene, and is called from many threads. `framed_by` lists the origins that may
-    frame a scene. `on_missing` hears each path that was asked for and not found.
+    `resolve` maps a prefix to its scene, and is called from many threads. `framed_by` lists the origins that may frame
+    a scene. `on_missing` is given each path that was asked for and not found.
     """
 
     request_queue_size = 256
@@ -101,12 +103,15 @@ class SceneServer(ThreadingHTTPServer):
 
     @property
     def port(self) -> int:
+        """The port that it listens on, which the system chose if 0 was asked for."""
         return int(self.server_address[1])
 
     def server_bind(self) -> None:
+        """Bind the socket without looking up the host's name."""
         TCPServer.server_bind(self)  # HTTPServer would also look its own name up, which stalls offline.
 
     def handle_error(self, request: Any, client_address: Any) -> None:
+        """Print a request's traceback, unless the client only disconnected or timed out."""
         if not isinstance(sys.exception(), ConnectionError | TimeoutError):
             super().handle_error(request, client_address)
 
@@ -120,12 +125,15 @@ class SceneServer(ThreadingHTTPServer):
 
 
 class SceneHandler(BaseHTTPRequestHandler):
+    """Serves a scene's files under the content policy, with the guard script added to each HTML page."""
+
     server: SceneServer
     protocol_version = "HTTP/1.1"
     timeout = _IDLE_SECONDS
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
+        """Answer a GET or HEAD of /PREFIX/NAME. An unknown prefix gets 404, and a service worker's script 403."""
         path = unquote(self.path.partition("?")[0], errors="surrogateescape")
         prefix, slash, name = path.removeprefix("/").partition("/")
         scene = self.server.resolve(prefix) if prefix else None

@@ -20,6 +20,7 @@ class _Handler(SceneHandler):
 
 
 def main() -> None:
+    """Print the scene's address, and leave a forked process serving it in the background."""
     parser = argparse.ArgumentParser(
         prog="serve",
         description="Serve a scene as voters get it, with ./vendor/, in the background. Prints its address.",

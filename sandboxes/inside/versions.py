@@ -9,6 +9,7 @@ from pathlib import Path
 
 
 def main() -> None:
+    """Print each tool's version, or exit with an error if Node.js or Chromium does not run."""
     programs = {name: subprocess.Popen([name, "--version"], stdout=subprocess.PIPE) for name in ("node", "chromium")}
     found = {
         name: json.loads(Path("/opt/vendor", name, "package.json").read_bytes())["version"]

@@ -23,6 +23,8 @@ from sandboxes.toolchain.survey import survey
 
 
 class LocalBackend:
+    """Runs each sandbox under bubblewrap, with a toolchain from the user's cache."""
+
     name = "local"
 
     def __init__(self, settings: SandboxSettings) -> None:
@@ -32,13 +34,16 @@ class LocalBackend:
         self._preparing = Lock()
 
     def is_built(self) -> bool:
+        """Whether the runtime, the libraries and the copy of Chromium are all in the cache."""
         return self._files.is_built()
 
     def rebuild(self, progress: Progress) -> None:
+        """Install the runtime and the libraries again, and take a new copy of the host's Chromium."""
         self._files.build(progress, afresh=True)
         self._toolchain = None
 
     def prepare(self, progress: Progress) -> Toolchain:
+        """Build what the cache lacks, and read its versions. Raises MachineError if the host lacks a requirement."""
         with self._preparing:
             if not self._toolchain:
                 for need in host_needs(self._settings):
@@ -50,6 +55,7 @@ class LocalBackend:
             return self._toolchain
 
     def limits_in_force(self, asked: Limits) -> Limits:
+        """Lower the cores and memory of `asked` to what the machine, CPU affinity and runner's cgroups allow."""
         cores, memory = cgroup.ceiling(_own_cgroups())
         return replace(
             asked,
@@ -58,10 +64,11 @@ class LocalBackend:
         )
 
     def cgroup_homes(self) -> dict[str, Path]:
-        """Empty where a watchdog has to hold the limits."""
+        """Each controller's parent folder for a new cgroup. Empty if a watchdog must enforce the limits instead."""
         return cgroup.delegated(_own_cgroups()) if self._settings.cgroups else {}
 
     def start(self, spec: SandboxSpec) -> Sandbox:
+        """Start bubblewrap in a new cgroup, or with the resident program's watchdog if none can be made."""
         if not self.is_built():
             self.prepare(lambda _: None)
         limits = self.limits_in_force(spec.limits)

@@ -19,6 +19,7 @@ _PARTS = ("*.pak", "*.dat", "*.bin", "*.json", "*.so", "*.so.[0-9]", "locales/en
 
 
 def find_chromium(chosen: Path | None) -> Path | None:
+    """The `chosen` Chromium binary, or else the system's, or None. An unusable choice raises InputError."""
     if not chosen:
         return next((program for program in _PROGRAMS if program.is_file()), None)
     program = chosen.expanduser().resolve()
@@ -31,7 +32,7 @@ def find_chromium(chosen: Path | None) -> Path | None:
 
 
 def copy_chromium(program: Path, folder: Path) -> None:
-    """With a copy, a system update in the middle of a run cannot change the toolchain and so bar a resume."""
+    """Copy Chromium and its resources, so that a system update cannot change the toolchain and prevent a resume."""
     for source in (program, *(part for pattern in _PARTS for part in program.parent.glob(pattern))):
         copy = folder / source.relative_to(program.parent)
         copy.parent.mkdir(exist_ok=True)
@@ -40,7 +41,10 @@ def copy_chromium(program: Path, folder: Path) -> None:
 
 
 def commands_folder() -> Path:
-    """It stands in for /usr/bin on the PATH, so that a model gets no compiler or ffmpeg because its host has one."""
+    """A cached folder of links to the host commands that commands.txt lists.
+
+    It replaces /usr/bin on the PATH, so that a model gets no compiler or ffmpeg because its host has one.
+    """
     names = Path(__file__).with_name("commands.txt").read_text(encoding="utf-8").split()
     links = {name: found for name in names if (found := shutil.which(name, path="/usr/bin:/bin"))}
 

@@ -13,7 +13,7 @@ _HIDDEN = ("/usr/local", "/usr/src")  # What the user put there is no part of th
 
 
 def bubblewrap_command(workspace: Path, read_only: Mapping[str, Path], limits: Limits) -> list[str]:
-    """Append the program to run. It will be process 1."""
+    """The bwrap command line for a sandbox. Append the program to run, which will be process 1."""
     command = ["bwrap", "--as-pid-1", "--new-session", "--clearenv", "--hostname", "sandbox", "--chdir", "/"]
     command += [f"--unshare-{kind}" for kind in ("pid", "net", "ipc", "uts", "cgroup-try")]
     command += ["--ro-bind", "/usr", "/usr", "--proc", "/proc", "--dev", "/dev"]

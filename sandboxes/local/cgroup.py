@@ -42,7 +42,7 @@ def delegated(own: Mapping[str, Path], root: Path = ROOT) -> dict[str, Path]:
 
 
 def create(homes: Mapping[str, Path], limits: Limits) -> dict[str, Path]:
-    """Return the new folder of each controller, or nothing if the kernel refuses."""
+    """Make a cgroup with these limits. Returns its folder for each controller, or nothing if the kernel refuses."""
     name = f"paragone-{secrets.token_hex(6)}"
     folders = {controller: home / name for controller, home in homes.items()}
     try:
@@ -59,13 +59,14 @@ def create(homes: Mapping[str, Path], limits: Limits) -> dict[str, Path]:
 
 
 def remove(folders: Mapping[str, Path]) -> None:
+    """Remove a sandbox's cgroup folders, ignoring any that are gone or still in use."""
     for folder in folders.values():
         with suppress(OSError):
             folder.rmdir()
 
 
 def remove_abandoned(homes: Mapping[str, Path]) -> None:
-    """A runner that is killed as a sandbox starts leaves an empty cgroup. The kernel refuses to remove one in use."""
+    """Remove old, empty cgroups left by runners killed as a sandbox started. The kernel keeps any in use."""
     for home in homes.values():
         for folder in home.glob("paragone-" + "[0-9a-f]" * 12):
             with suppress(OSError):

@@ -13,6 +13,7 @@ import rattler
 
 
 async def install(channel: str, folder: Path, mount_point: str, specs: list[str]) -> None:
+    """Solve `specs` and install them in `folder`, with paths written as if it were at `mount_point`."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as downloads:
         records = await rattler.solve(
             [channel],

@@ -29,6 +29,8 @@ _pinning = Lock()
 
 
 class LocalEnclosure:
+    """The resident program under bubblewrap. Without a CPU cgroup, it is pinned to `cores` cores."""
+
     def __init__(self, command: list[str], cgroups: Mapping[str, Path], cores: int) -> None:
         self._cgroups = cgroups
         self._cores = [] if "cpu" in cgroups else _take_cores(cores)
@@ -50,9 +52,11 @@ class LocalEnclosure:
             )
 
     def unwrap(self, received: bytes) -> bytes:
+        """Return the bytes unchanged, since the socket carries standard output alone."""
         return received
 
     def end(self) -> str:
+        """Wait for bubblewrap to exit or kill it, free its cgroup and cores, and return its standard error."""
         self.socket.close()
         try:
             self._process.wait(_PATIENCE)
@@ -70,7 +74,7 @@ class LocalEnclosure:
 
 
 def _take_cores(count: int) -> list[int]:
-    """The least used ones. Ties fall at random, so that separate runners do not all pick the same."""
+    """Reserve the least used cores. Ties fall at random, so that separate runners do not all pick the same."""
     with _pinning:
         cores = sorted(os.sched_getaffinity(0), key=lambda core: (_pinned[core], random.SystemRandom().random()))[
             :count

@@ -29,7 +29,7 @@ _LIBRARIES = (
 
 @dataclass(frozen=True)
 class Need:
-    """`remedy` is None when the need is met."""
+    """One requirement of the host, and what was found. `remedy` is None when it is met."""
 
     name: str
     found: str
@@ -37,6 +37,7 @@ class Need:
 
 
 def host_needs(settings: SandboxSettings) -> list[Need]:
+    """Check the host for bubblewrap, Chromium and shared libraries. Off x86-64 Linux, only that is reported."""
     if sys.platform != "linux" or platform.machine() != "x86_64":
         system = f"{platform.system()} on {platform.machine()}"
         return [Need("Linux on x86-64", f"this is {system}", "Install Docker and use --sandbox docker.")]

@@ -16,7 +16,11 @@ _RECIPE = 1  # Raise it when a change here must rebuild what users have.
 
 
 class LocalToolchain:
-    """`runtime` holds prefix/ (Python, Node and Blender). `vendor` holds three/ and rapier/."""
+    """The three cache folders of the local toolchain.
+
+    `runtime` holds prefix/ (Python, Node and Blender), `vendor` holds three/ and rapier/, and `chromium` holds a copy
+    of the host's browser.
+    """
 
     def __init__(self, settings: SandboxSettings) -> None:
         self._settings = settings
@@ -28,9 +32,11 @@ class LocalToolchain:
         self.chromium = cache_place("chromium", [_RECIPE, str(settings.chromium)])
 
     def is_built(self) -> bool:
+        """Whether all three folders exist. A folder appears only once its build is complete."""
         return all(place.is_dir() for place in (self.runtime, self.vendor, self.chromium))
 
     def build(self, progress: Progress, *, afresh: bool = False) -> None:
+        """Build each folder that is missing, or all three if `afresh`."""
         build_once(self.runtime, lambda folder: self._build_runtime(folder, progress), progress, afresh=afresh)
         build_once(self.vendor, lambda folder: self._build_vendor(folder, progress), progress, afresh=afresh)
         build_once(self.chromium, lambda folder: self._build_chromium(folder, progress), progress, afresh=afresh)

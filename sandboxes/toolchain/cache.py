@@ -12,12 +12,13 @@ Progress = Callable[[str], None]
 
 
 def cache_place(kind: str, recipe: object) -> Path:
-    """The name follows from all that goes into the build, so another recipe never overwrites it."""
+    """The cache folder for a build, named by a hash of `recipe` so that another recipe never overwrites it."""
     return cache_folder() / "toolchains" / f"{kind}-{hash_json(recipe)[:16]}"
 
 
 @contextmanager
 def build_lock(place: Path, progress: Progress) -> Iterator[None]:
+    """Hold the lock, shared by all processes, on building `place`. `progress` is told if there is a wait."""
     import fcntl  # Windows has none, and can still import this package to rate or to serve a panel.
 
     place.parent.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,7 @@ from sandboxes.protocol import Sandbox, SandboxSpec, Toolchain
 
 
 def survey(start: Callable[[SandboxSpec], Sandbox], vendor: Path) -> Toolchain:
+    """Start a sandbox to read its tools' versions, and hash `vendor`. Raises MachineError if a tool fails."""
     with (
         tempfile.TemporaryDirectory(prefix="paragone-") as workspace,
         closing(start(SandboxSpec(Path(workspace)))) as sandbox,

@@ -23,27 +23,32 @@ _METHOD = {"three": "0.186.0", "rapier": "0.20.0", "blender": "4.5", "python": "
 
 
 def default_versions() -> dict[str, str]:
+    """The version of each tool that versions.toml pins, before the settings override any."""
     return tomllib.loads((FOLDER / "versions.toml").read_text(encoding="utf-8"))
 
 
 def debian_packages() -> list[str]:
+    """The apt packages that the Docker image installs, and that the local back end needs on the host."""
     return (FOLDER / "debian-packages.txt").read_text(encoding="utf-8").split()
 
 
 def as_toml(versions: Mapping[str, str]) -> str:
+    """Write versions in the format of versions.toml, sorted so that equal versions give equal text."""
     return "".join(f'{name} = "{version}"\n' for name, version in sorted(versions.items()))
 
 
 def describe(versions: Mapping[str, str]) -> str:
+    """List versions for a person to read, as in "three.js 0.186.0, Blender 4.5"."""
     return ", ".join(f"{NAMES[name]} {version}" for name, version in versions.items())
 
 
 def satisfies(found: str, wanted: str) -> bool:
-    """4.5.18 satisfies 4.5, and 4.50.0 does not."""
+    """Whether version `found` is `wanted` or a release of it: 4.5.18 satisfies 4.5, and 4.50.0 does not."""
     return f"{found}.".startswith(f"{wanted}.")
 
 
 def unmet(found: Mapping[str, str], wanted: Mapping[str, str]) -> list[str]:
+    """One phrase for each wanted version that is not satisfied, as in "Blender 4.4 instead of 4.5"."""
     return [
         f"{NAMES[name]} {found[name]} instead of {version}"
         for name, version in wanted.items()

@@ -114,7 +114,10 @@ def request_for(pair: Pair, prompt: str, first: list[Part], second: list[Part]) 
 
 
 def _playthrough(entry: Entry) -> Playthrough:
-    """One that broke off through no fault of the scene would count against it, so it is not used."""
+    """Read an entry's playthrough. Raises InputError if it is missing or has lost a picture.
+
+    One that broke off through no fault of the scene would count against it, so it is refused too.
+    """
     played = Playthrough.read(entry.stored.folder / PLAYTHROUGH)
     if not played or not (played.complete or played.findings):
         raise InputError(
@@ -139,7 +142,7 @@ def _seconds(entry: Entry) -> float:
 
 
 def _bit_rate(pair: Pair, judge: ModelProfile) -> int:
-    """The best at which both tracks fit in a request, in base64 and with room to spare. Both get the same."""
+    """The highest bit rate, the same for both, at which both tracks fit in a request in base64 with room to spare."""
     seconds = _seconds(pair.first) + _seconds(pair.second)
     if rate := next((rate for rate in _BIT_RATES if seconds * rate / 8 * 1.4 <= judge.max_image_bytes), None):
         return rate

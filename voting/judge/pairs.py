@@ -22,6 +22,7 @@ class Entry:
 
     @property
     def record(self) -> Attempt:
+        """The record of the attempt that made it."""
         return self.stored.record
 
     @cached_property
@@ -31,7 +32,7 @@ class Entry:
 
     @cached_property
     def key(self) -> str:
-        """Stands for all that a verdict on it depends on: its files and its brief."""
+        """A short hash of all that a verdict on it depends on: its files and its brief."""
         return hash_text(self.hash + self.record.brief.hash)[:16]
 
 
@@ -49,6 +50,7 @@ class Pair:
 
     @property
     def reversed(self) -> "Pair":
+        """The same entries in the other order, which has a verdict of its own."""
         return Pair(self.second, self.first)
 
     @property

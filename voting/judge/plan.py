@@ -41,7 +41,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class JudgingPlan:
-    """`attempts` are those of the chosen models and tasks, failed ones too. `notes` say what is left out."""
+    """The pairs that a judge is to rule on.
+
+    `attempts` are those of the chosen models and tasks, failed ones too. `notes` say what is left out.
+    """
 
     benchmark: Benchmark
     store: RunStore

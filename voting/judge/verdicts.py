@@ -67,7 +67,7 @@ class Ruling:
 
     @classmethod
     def of(cls, forward: Verdict, backward: Verdict) -> Self:
-        """A verdict that changes with the order is a tie. One order without a verdict leaves the pair without one."""
+        """Combine both orders' verdicts. Disagreement is a tie. A refused or unusable one leaves the pair with none."""
         answers = forward.answer, backward.answer
         if "refused" in answers or "unusable" in answers:
             return cls("refused" if "refused" in answers else "unusable", None)

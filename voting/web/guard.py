@@ -44,6 +44,8 @@ class Guard:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Redirect, refuse or pass on one request. A reply with no Cache-Control of its own gets no-store."""
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = message["headers"] = [*message["headers"], *self._headers]
@@ -59,9 +61,10 @@ class Guard:
         await answer(scope, receive, send_with_headers)
 
     def _redirect(self, request: Request) -> ASGIApp | None:
-        """The pages exist under one name only: never the scenes' own, nor one that a stranger points at this port.
+        """A redirect to the panel's own host name for a request that used another, or else None.
 
-        Behind a proxy, Host may be the proxy's name for us, so there only the scenes' name is turned away.
+        The pages exist under one name only: never the scenes' own, nor one that a stranger points at this port. Behind
+        a proxy, Host may be the proxy's name for us, so there only the scenes' name is turned away.
         """
         site, host = self._site, request.headers.get("host", "").lower()
         if site.panel.settings.url:

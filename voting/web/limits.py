@@ -37,7 +37,10 @@ class Limit:
 
 
 class Limits:
-    """`link` is by voter, so that a room of them can share an address. The rest are by address."""
+    """The panel's rate limits.
+
+    `link` is by voter, so that a room of them can share an address. The rest are by address.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self.link = Limit(clock, burst=120, per_second=10)

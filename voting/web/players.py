@@ -8,7 +8,10 @@ from task_specs.benchmarks import Medium
 
 @dataclass(frozen=True)
 class Player:
-    """`name` is that of its template, under templates/players, and of its script, under static."""
+    """How one medium's entries are shown to voters.
+
+    `name` is that of its template, under templates/players, and of its script, under static.
+    """
 
     name: str
     url_format: str

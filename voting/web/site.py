@@ -84,7 +84,10 @@ class Site:
         return f"{_STAFF_MEDIA}-{entry.id}-{self.signature(f'entry {entry.id} {entry.hash}')}"
 
     def _is_intact(self, entry: Entry) -> bool:
-        """A scene asks for hundreds of files in a burst, and each look walks all of them."""
+        """Whether an entry's files are unchanged, checked at most once a second.
+
+        A scene asks for hundreds of files in a burst, and each check walks all of them.
+        """
         if time.monotonic() - self._intact_at.get(entry.id, -_RECHECK_SECONDS) < _RECHECK_SECONDS:
             return True
         if is_intact := self.panel.catalog.is_intact(entry):

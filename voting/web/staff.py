@@ -36,6 +36,8 @@ class Section:
 
 
 class SignIn(BaseModel):
+    """The post that exchanges the shared staff secret for a cookie."""
+
     secret: str = Field(max_length=1000)
 
 
@@ -78,7 +80,7 @@ def address(path: str, **query: object) -> str:
 
 
 def in_turn(items: list[Item], start: int, backwards: bool) -> list[Item]:
-    """A queue from one place, round its end and back to that place."""
+    """Rotate a queue to begin at index `start`, going forwards or `backwards` and wrapping round."""
     return items[start::-1] + items[:start:-1] if backwards else items[start:] + items[:start]
 
 
@@ -100,5 +102,5 @@ def sign_in_routes(site: Site) -> APIRouter:
 
 
 def _cookie_name(site: Site) -> str:
-    """The name holds the port, because cookies ignore ports and two panels may run on one host."""
+    """The staff cookie's name. It holds the port, because cookies ignore ports and two panels may share a host."""
     return f"paragone-staff-{urlsplit(site.origin).port or 'site'}"

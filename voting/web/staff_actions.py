@@ -11,12 +11,14 @@ from voting.web.staff import RowId, Text, staff_router
 
 
 class Switch(BaseModel):
+    """The post that closes or reopens a benchmark's voting."""
+
     benchmark: BenchmarkName
     closed: bool
 
 
 class CheckPair(BaseModel):
-    """`seen` is the answer that the page showed, or 0 if the pair was not marked."""
+    """The post that marks a check pair. `seen` is the answer that the page showed, or 0 if it was not marked."""
 
     winner: RowId
     loser: RowId
@@ -24,17 +26,21 @@ class CheckPair(BaseModel):
 
 
 class Correction(BaseModel):
+    """The post that changes a check pair's answer to the entry `winner`."""
+
     check: RowId
     winner: RowId
 
 
 class Retirement(BaseModel):
+    """The post that stops a check pair from being asked, or with `undo` restores it."""
+
     check: RowId
     undo: bool = False
 
 
 class Withdrawal(BaseModel):
-    """Of the votes on an entry or on a check pair, or else of a rater's."""
+    """The post that withdraws the votes on an entry or a check pair, or else a rater's. `undo` restores them."""
 
     rater: Text = ""
     entry: RowId | None = None
@@ -44,11 +50,13 @@ class Withdrawal(BaseModel):
 
 
 class Revocation(BaseModel):
+    """The post that stops a rater's links from working. `rater` may also be a study's id."""
+
     rater: Text
 
 
 def staff_actions(site: Site) -> APIRouter:
-    """The routes that those pages post to."""
+    """The routes that the dashboard and the pages for check pairs and raters post to."""
     router, panel = staff_router(site), site.panel
 
     @router.post("/voting")

@@ -20,12 +20,14 @@ from voting.web.staff import Section, Text, address, in_turn, reviewer_of, staff
 
 
 class Prompt(BaseModel):
+    """The fields by which a post names a submitted prompt. `prompt` is its id, not its text."""
+
     benchmark: BenchmarkName
     prompt: Text
 
 
 class PromptRuling(Prompt):
-    """`start` names the prompt that followed this one."""
+    """The post that approves or rejects a prompt. `start` names the next prompt to show."""
 
     verdict: Literal["approve", "reject"]
     genre: Text = ""
@@ -34,6 +36,8 @@ class PromptRuling(Prompt):
 
 
 class PromptUndo(Prompt):
+    """The post that reopens a prompt. `decided_at` identifies the decision to undo."""
+
     decided_at: datetime
 
 

@@ -34,7 +34,7 @@ class InQueue(BaseModel):
 
 
 class Ruling(InQueue):
-    """`seen` is the version that the page showed, and `start` is the entry that followed this one."""
+    """The post that approves or rejects an entry. `seen` is the version shown, and `start` the next entry to show."""
 
     entry: RowId
     verdict: Literal["approve", "reject"]
@@ -44,10 +44,14 @@ class Ruling(InQueue):
 
 
 class Undo(InQueue):
+    """The post that takes back the review decision with this id."""
+
     decision: RowId
 
 
 class Claim(BaseModel):
+    """The post by which an open page renews its reviewer's claim on an entry or a prompt."""
+
     subject: Text
 
 

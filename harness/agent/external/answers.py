@@ -12,19 +12,24 @@ from harness.models.wire import Json
 
 @dataclass(frozen=True)
 class HttpAnswer:
+    """An HTTP response for the agent. Its body is always complete, even when it is an event stream."""
+
     status: int
     content: bytes
     content_type: str = "application/json"
 
 
 def error_answer(message: str, code: str, status: int = 400) -> HttpAnswer:
-    """One body that OpenAI's clients and Anthropic's can both read."""
+    """Build an error response whose body both OpenAI's clients and Anthropic's can read."""
     error = {"type": "invalid_request_error", "code": code, "param": None, "message": message}
     return HttpAnswer(status, json.dumps({"type": "error", "error": error}).encode())
 
 
 def reply_answer(request: Admitted, reply: Reply, model: str) -> HttpAnswer:
-    """The provider always streams. An agent that does not gets the stream put together."""
+    """Encode a reply in the agent's API: as server-sent events if it asked for a stream, else as one JSON body.
+
+    The provider always streams, so that body is assembled from the stream.
+    """
     if not request.streams:
         whole = _completion(reply, model) if request.api == "chat" else _WHOLE[request.api](reply)
         return HttpAnswer(200, json.dumps(whole).encode())

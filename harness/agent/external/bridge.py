@@ -26,7 +26,10 @@ class OutOfTurns(Exception):
 
 @dataclass
 class Bridge:
-    """One start of an agent's command. `refusals` are those since the last reply. `is_waiting` is for the model."""
+    """Passes an agent's requests to the model, for one start of its command.
+
+    `refusals` are those since the last reply. `is_waiting` is true while a call to the model is under way.
+    """
 
     client: Client
     caller: Caller

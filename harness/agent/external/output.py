@@ -17,7 +17,10 @@ _POLL_MILLISECONDS = 100
 
 
 class OutputLog:
-    """Appends to the log as the agent prints, so a kill loses nothing. Past the limit, only the end is added."""
+    """Copies an agent's output to agent.log as it comes, so a kill loses nothing.
+
+    Past the size limit, only the end of the output is added, on closing.
+    """
 
     def __init__(self, hold: Hold, pipe: FileIO) -> None:
         with hold.writing() as folder:
@@ -30,9 +33,11 @@ class OutputLog:
 
     @property
     def tail(self) -> str:
+        """The last 20 kB that the agent printed, even if the log is full."""
         return self._tail.decode(errors="replace")
 
     def close(self) -> None:
+        """Drain the pipe, append the end of any output that was over the limit, and sync the log to disk."""
         self._closing.set()
         self._thread.join()
         with self._file, suppress(OSError, LeaseLost):

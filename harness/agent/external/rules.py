@@ -45,7 +45,7 @@ _SIGNATURES: dict[str, Shape] = {"extra_content": record(google=record("thought_
 
 
 def _litellm_signatures(value: Any, path: str) -> Json:
-    """litellm's clients put all that they did not expect here. Only Gemini's signatures are needed back."""
+    """Keep only Gemini's thought signatures from the field where litellm's clients put all unexpected data."""
     names = ("thought_signature", "thought_signatures")
     kept = {name: value[name] for name in names if name in value} if isinstance(value, dict) else {}
     signatures: Json = record("thought_signature", thought_signatures=list_of(scalar))(kept, path)
@@ -201,7 +201,10 @@ _RUN_OPTIONS = frozenset(
 
 @dataclass(frozen=True)
 class ApiRules:
-    """`history` is the field that holds the conversation. `routes` are the model names that speak the API."""
+    """How the bridge recognises and checks one API's requests.
+
+    `history` is the field that holds the conversation. `routes` are the model names that speak the API.
+    """
 
     title: str
     path: str
@@ -229,6 +232,7 @@ class Admitted:
 
     @property
     def history(self) -> list[Json]:
+        """The conversation's items: `messages`, or `input` in the Responses API."""
         items: list[Json] = self.fields[APIS[self.api].history]
         return items
 

@@ -21,6 +21,8 @@ _LONGEST_LINE = 100
 
 @dataclass(frozen=True)
 class HttpRequest:
+    """A POST from the agent. Its connection's thread waits until `answer` is set or cancelled."""
+
     path: str
     content: bytes
     connection: socket.socket
@@ -37,6 +39,8 @@ class HttpRequest:
 
 
 class BridgeServer:
+    """Accepts the agent's connections in background threads, and queues each POST for the attempt's thread."""
+
     def __init__(self, listener: socket.socket, model: str) -> None:
         self.model = model
         self.closed = Event()
@@ -47,13 +51,14 @@ class BridgeServer:
         self._thread.start()
 
     def next_request(self, seconds: float) -> HttpRequest | None:
+        """Take the oldest queued request, or return None if none comes within `seconds`."""
         try:
             return self.requests.get(timeout=seconds)
         except Empty:
             return None
 
     def close(self) -> None:
-        """Requests that are still waiting get no answer."""
+        """Stop accepting connections. Requests that are still waiting get no answer."""
         self.closed.set()
         self._thread.join()
 
@@ -136,4 +141,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(answer.content)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The transcript is the log."""
+        """Print nothing, since the transcript records the requests."""

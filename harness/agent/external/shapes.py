@@ -12,6 +12,7 @@ class NotAllowed(Exception):
 
 
 def refusal(path: str, what: str) -> NotAllowed:
+    """Build the error for `what` at `path` in a request. It also tells the agent's author what is allowed."""
     return NotAllowed(
         f"The bridge does not allow {what} at {path[:200] or 'the top of the request'}. It passes on only text, inline "
         "files and tools that the agent runs itself: nothing that has the provider fetch, search, run or store."
@@ -19,12 +20,12 @@ def refusal(path: str, what: str) -> NotAllowed:
 
 
 def anything(value: Any, path: str) -> Any:
-    """For data that no provider acts on, such as a tool's arguments."""
+    """Accept any value. For data that no provider acts on, such as a tool's arguments."""
     return value
 
 
 def json_schema(value: Any, path: str) -> Any:
-    """Any schema that is whole. A server that constrains its output may fetch a reference to another."""
+    """Accept a JSON schema with no `$ref` to another document, which a server that constrains output may fetch."""
     if isinstance(value, dict):
         target = value.get("$ref")
         if isinstance(target, str) and not target.startswith("#"):
@@ -35,12 +36,14 @@ def json_schema(value: Any, path: str) -> Any:
 
 
 def scalar(value: Any, path: str) -> Any:
+    """Accept a string, number, boolean or null. Raises NotAllowed for an object or a list."""
     if isinstance(value, dict | list):
         raise refusal(path, "an object or a list")
     return value
 
 
 def matching(pattern: str, otherwise: str) -> Shape:
+    """A shape for strings that match `pattern` in full. `otherwise` describes any other value in the error."""
     compiled = re.compile(pattern)
 
     def check(value: Any, path: str) -> Any:
@@ -52,6 +55,8 @@ def matching(pattern: str, otherwise: str) -> Shape:
 
 
 def list_of(item: Shape) -> Shape:
+    """A shape for a list whose elements all fit `item`. An error gives the element's index."""
+
     def check(value: Any, path: str) -> Any:
         if not isinstance(value, list):
             raise refusal(path, "anything but a list")
@@ -61,6 +66,7 @@ def list_of(item: Shape) -> Shape:
 
 
 def text_or(other: Shape) -> Shape:
+    """A shape that accepts any string as it is, and checks every other value against `other`."""
     return lambda value, path: value if isinstance(value, str) else other(value, path)
 
 

@@ -67,7 +67,7 @@ class AgentProgram:
 
     @classmethod
     def named(cls, name: str, settings: Settings) -> Self:
-        """A table in the user's settings takes the place of a built-in one with its name."""
+        """Load an agent from its [agents.NAME] table. One in the user's settings overrides a built-in one."""
         source = settings if name in settings.names("agents") else Settings.load(_PRESETS)
         if name not in source.names("agents"):
             known = sorted({OWN_LOOP, *_names(settings)})

@@ -7,7 +7,10 @@ TASK_FILE = f"{FILES}/{TASK_NAME}"
 
 
 def task_text(instructions: str, brief: str, *, can_see: bool = True, left: str | None = None) -> str:
-    """`left` is what remains of the limits, for an agent that is started again."""
+    """Join the instructions and the brief into the text of task.md.
+
+    `left` is what remains of the limits, for an agent that is started again.
+    """
     sections = [instructions]
     if not can_see:
         sections.append("You cannot see images. Rely on the text that `preview` prints.")

@@ -33,6 +33,8 @@ class _Google(MusicProvider):
 
 
 class Gemini(_Google):
+    """Lyria 3 and later, through the Gemini API's interactions."""
+
     address = "https://generativelanguage.googleapis.com"
     key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
     key_header = ("x-goog-api-key", "{}")
@@ -42,15 +44,18 @@ class Gemini(_Google):
         return f"/{self.model.version or 'v1beta'}/interactions"
 
     def request(self, fields: dict[str, Any]) -> Request:
+        """Build the call that creates an interaction, in the declared API version or else v1beta."""
         return Request(self._route, {"model": self.model.id, **fields})
 
     def submit(self, request: Request) -> Track | Job:
+        """Create the interaction. Returns its track, or a job if it is still queued or running."""
         reply = self.pay(request)
         if not isinstance(reply.json, dict):
             raise InDoubt(f"The reply is not an interaction ({reply.message})", reply.redacted)
         return self._track(reply) or self.job(reply, "id")
 
     def collect(self, job: Job) -> Track | None:
+        """Poll the interaction. Raises Refused, JobFailed or NoAudio if it ended without a track."""
         return self._track(self.poll(f"{self._route}/{in_path(job.id)}"))
 
     def _track(self, reply: Reply) -> Track | None:
@@ -71,11 +76,14 @@ class Gemini(_Google):
 
 
 class Vertex(_Google):
+    """Lyria 2 on Vertex AI, which takes a Google Cloud project and an OAuth access token."""
+
     key_variables = ("CLOUDSDK_AUTH_ACCESS_TOKEN", "GOOGLE_OAUTH_ACCESS_TOKEN")
     other_variables = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
 
     @property
     def base_url(self) -> str:
+        """The model's own address, or else the endpoint of GOOGLE_CLOUD_LOCATION, by default us-central1."""
         return self.model.base_url or f"https://{self._location}-aiplatform.googleapis.com"
 
     @property
@@ -86,19 +94,23 @@ class Vertex(_Google):
         return "us-central1" if location == "global" else location  # Lyria 2 is served from a region.
 
     def require_key(self) -> str:
+        """Return the access token. Raises AccountError if it or GOOGLE_CLOUD_PROJECT is not set."""
         if not os.environ.get("GOOGLE_CLOUD_PROJECT", "").strip():
             raise AccountError(f"{self.model.model} needs a project. Set GOOGLE_CLOUD_PROJECT.")
         return super().require_key()
 
     def account_error(self, message: str) -> AccountError:
+        """The usual account error, with a reminder that an access token expires after an hour."""
         return super().account_error(f"{message} (an access token lasts an hour)")
 
     def request(self, fields: dict[str, Any]) -> Request:
+        """Build the :predict call. With no project set, as in a dry run, the path has PROJECT in its place."""
         project = in_path(os.environ.get("GOOGLE_CLOUD_PROJECT", "").strip() or "PROJECT")
         path = f"/v1/projects/{project}/locations/{self._location}/publishers/google/models/{in_path(self.model.id)}"
         return Request(f"{path}:predict", {"instances": [fields], "parameters": {}})
 
     def submit(self, request: Request) -> Track:
+        """Make the paid call and decode its audio. Raises Refused if it was filtered, or InDoubt if it has none."""
         reply = self.pay(request)
         if audio := reply.get("predictions.0.bytesBase64Encoded"):
             return Track(from_base64(audio), reply.json)

@@ -18,13 +18,17 @@ _FORMANTS_HZ = (700, 1150, 2600)
 
 
 class Synth(MusicProvider):
+    """A local synthesiser that stands in for a music model. Its attempts are marked as scripted."""
+
     address = "synth:"
     scripted = True
 
     def request(self, fields: dict[str, Any]) -> Request:
+        """Wrap the fields as a request, which is recorded but never sent."""
         return Request(f"/{self.model.id}", fields)
 
     def submit(self, request: Request) -> Track:
+        """Synthesise the track as FLAC. The same fields always give the same audio."""
         import soundfile
 
         file = io.BytesIO()
@@ -33,7 +37,10 @@ class Synth(MusicProvider):
 
 
 def _perform(prompt: str, seconds: int, seed: int, voice: bool, skill: float) -> Sound:
-    """The prompt decides the tune. Skill decides tuning, timing, wrong notes, hiss and how full the band is."""
+    """Synthesise a stereo track.
+
+    The prompt decides the tune. Skill decides tuning, timing, wrong notes, hiss and how full the band is.
+    """
     tune = np.random.default_rng([seed, zlib.crc32(prompt.encode())])
     slips, flaw = np.random.default_rng(tune.integers(2**32)), 1 - skill
     key, step, roots = tune.integers(52, 62), 30 / tune.integers(88, 132), tune.choice(_PROGRESSIONS)

@@ -38,7 +38,7 @@ def connected(address: str) -> Iterator[None]:
 
 
 def _require_listener(address: str) -> None:
-    """Ray itself retries a wrong address for minutes."""
+    """Raise unless something listens at HOST:PORT, because Ray itself retries a wrong address for minutes."""
     try:
         url = urlsplit(f"//{address}")
         host, port = url.hostname, url.port

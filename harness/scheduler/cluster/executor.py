@@ -1,4 +1,4 @@
-"""Concurrency attempts on nodes, and serves their calls to the supervisor."""
+"""Places attempts on Ray nodes, and serves their calls to the supervisor."""
 
 import os
 import time
@@ -45,14 +45,17 @@ class RayExecutor:
             raise MachineError(f"No Ray node offers the {cpus} CPUs that an attempt needs. Check it with ray status.")
 
     def plan(self, models: Sequence[str], suite: Suite, tasks: Sequence[Task]) -> list[Job]:
+        """Plan the jobs on one of the nodes, so that they record a node's conditions and not the driver's."""
         with next(iter(self._nodes.values())).worker() as worker:
             jobs: list[Job] = result_of(worker.plan.remote(self._setup, models, suite, tasks))
         return jobs
 
     def capacity(self) -> int | None:
+        """The slots of the nodes admitted at the start, or None if only providers limit the attempts."""
         return self._capacity if self._is_limited_by_machines else None
 
     def run(self, planned: Attempt, supervisor: RunSupervisor, at_once: int) -> None:
+        """Run an attempt on the least busy node, and answer its calls to `supervisor` until it ends."""
         crowding = max(1, at_once / self._capacity)
         # Ray would queue what --jobs allows beyond the CPUs, so a crowded run reserves none.
         cpus = self._admission.cpus_for_attempt if crowding == 1 else 0
@@ -93,7 +96,10 @@ class RayExecutor:
             return node
 
     def _look_for_nodes(self) -> list[Exception]:
-        """A new node may take minutes to build its toolchain, and no other thread waits for that."""
+        """Drop dead nodes and admit new ones. Returns the errors of those that are refused.
+
+        Admission is done outside the lock, because a new node may take minutes to build its toolchain.
+        """
         living = living_nodes()
         with self._lock:
             new = [node for node in living.values() if node.id not in self._nodes]

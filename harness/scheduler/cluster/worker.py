@@ -26,7 +26,10 @@ Call = tuple[str, tuple[Any, ...]]
 
 @dataclass(frozen=True)
 class WorkerSetup:
-    """`variables` holds keys, so it travels only as an argument: Ray logs and shows a runtime environment."""
+    """What a worker needs to open the run on its node.
+
+    `variables` holds keys, so it travels only as an argument: Ray logs and shows a runtime environment.
+    """
 
     spec: RunSpec
     folder: Path
@@ -47,7 +50,7 @@ def survey(context: RunContext) -> Survey:
 
 
 class _RemoteSupervisor:
-    """The driver fetches each call, makes it on the real supervisor, and sends back its result or error."""
+    """A proxy for the driver's supervisor, which fetches each call and sends back its result or error."""
 
     def __init__(self) -> None:
         self.calls: SimpleQueue[Call] = SimpleQueue()
@@ -82,13 +85,16 @@ class _RemoteSupervisor:
 
 
 class Worker:
-    """Errors are returned, not raised, so that they reach the driver as they are and stay out of Ray's logs."""
+    """The Ray actor that surveys, plans or runs an attempt on a node.
+
+    Errors are returned, not raised, so that they reach the driver as they are and stay out of Ray's logs.
+    """
 
     def __init__(self) -> None:
         self._supervisor = _RemoteSupervisor()
 
     def answer_probe(self, probe: Path) -> bool:
-        """Renames the driver's folder, which only shared, writable storage lets the driver see."""
+        """Prove that this node shares the driver's storage by renaming `probe`/asked. False if that fails."""
         try:
             (probe / "asked").rename(probe / "answered")
         except OSError:
@@ -96,14 +102,18 @@ class Worker:
         return True
 
     def survey(self, setup: WorkerSetup) -> Survey | Exception:
+        """This node's conditions and capacity, or the error that kept it from opening the run."""
         return _in_context(setup, survey)
 
     def plan(
         self, setup: WorkerSetup, models: Sequence[str], suite: Suite, tasks: Sequence[Task]
     ) -> list[Job] | Exception:
+        """Plan the jobs under this node's conditions, or return the error."""
         return _in_context(setup, lambda context: LocalExecutor(context).plan(models, suite, tasks))
 
     def run(self, setup: WorkerSetup, planned: Attempt) -> Exception | None:
+        """Run one attempt here, unless the node's conditions have changed. Returns its error, or None."""
+
         def work(context: RunContext) -> None:
             here = planned.conditions | context.pipeline.machine_conditions()
             if changes := differences(binding(planned.conditions), binding(here)):
@@ -113,9 +123,11 @@ class Worker:
         return _in_context(setup, work)
 
     def first_call(self) -> Call:
+        """Wait for the attempt's first call to its supervisor, and return the method's name and arguments."""
         return self._supervisor.calls.get()
 
     def next_call(self, answer: object) -> Call:
+        """Give the attempt the result or error of its last call, and wait for its next."""
         self._supervisor.answers.put(answer)
         return self._supervisor.calls.get()
 

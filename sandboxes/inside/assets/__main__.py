@@ -39,6 +39,7 @@ def _count(text: str) -> int:
 
 
 def main(arguments: Sequence[str], library: Path = LIBRARY, output: Path = OUTPUT) -> int:
+    """Run the `assets` command. Returns the exit status: 0, or 2 after printing an error."""
     options = _parser().parse_args(arguments)
     try:
         assets = read_index(library)

@@ -29,7 +29,7 @@ _MAP_SETTINGS = {
 
 
 def copy_files(asset: Asset, library: Path, output: Path) -> list[str]:
-    """A file that is there already may have been edited, so it stays. Returns those that differ from the library's."""
+    """Copy an asset's files into the entry, keeping any already there. Returns the kept ones that were edited."""
     edited = []
     for name in asset.files:
         target = output / FOLDER / name
@@ -47,7 +47,7 @@ def copy_files(asset: Asset, library: Path, output: Path) -> list[str]:
 
 
 def loading_code(assets: Sequence[Asset]) -> str:
-    """One module's worth of code, which needs THREE and a `scene`."""
+    """The JavaScript that loads these assets, for a module script that has THREE and a `scene`."""
     loaders = sorted({_loader(asset) for asset in assets if asset.kind != "material"})
     lines = [f"import {{ {loader} }} from 'three/addons/loaders/{loader}.js';" for loader in loaders]
     taken: set[str] = set()
@@ -77,7 +77,7 @@ def _url(name: str) -> str:
 
 
 def _text(text: str) -> str:
-    """A string that cannot end its line or the page's script."""
+    """Quote text as a JavaScript string that cannot end its line or the page's script."""
     return json.dumps(text).replace("<", "\\u003c")
 
 

@@ -10,12 +10,12 @@ KINDS = ("hdri", "material", "model", "character", "animation")
 
 
 class AssetError(Exception):
-    """The message says what to do instead."""
+    """The library or an asset cannot be used. The message says what to do instead."""
 
 
 @dataclass(frozen=True)
 class Asset:
-    """docs/assets.md describes each field. Paths are relative to the library."""
+    """One row of the index. docs/assets.md describes each field. Paths are relative to the library."""
 
     id: str
     kind: str
@@ -40,10 +40,12 @@ class Asset:
 
     @property
     def name(self) -> str:
+        """The last part of the id, without the pack."""
         return self.id.rpartition("/")[2]
 
 
 def read_index(library: Path) -> list[Asset]:
+    """Read every asset, ignoring unknown fields. Raises AssetError if there is no index or it is too new."""
     try:
         index = json.loads((library / "index.json").read_bytes())
     except FileNotFoundError:
@@ -55,7 +57,7 @@ def read_index(library: Path) -> list[Asset]:
 
 
 def find(assets: list[Asset], typed: str) -> Asset:
-    """By its id in any letter case, or by an end of the id that no other asset has."""
+    """Find an asset by its id, its file or a unique end of its id, ignoring case, or raise AssetError."""
     wanted = typed.strip().lower().removeprefix("/assets/").strip("/")
     found = [asset for asset in assets if wanted in (asset.id, asset.file.lower())]
     found = found or [asset for asset in assets if asset.id.endswith(f"/{wanted}")]

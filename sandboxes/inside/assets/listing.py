@@ -16,11 +16,13 @@ _NAMES_IN_FULL = 300
 
 
 def overview(assets: Sequence[Asset]) -> str:
+    """Count the assets of each kind, as in "hdri: 12, model: 340"."""
     counts = Counter(asset.kind for asset in assets)
     return ", ".join(f"{kind}: {counts[kind]}" for kind in KINDS if counts[kind])
 
 
 def search_lines(matches: Matches, limit: int, library: Path) -> Iterator[str]:
+    """Yield the lines that list the best `limit` matches, marking where partial matches begin."""
     shown = matches.assets[:limit]
     for number, asset in enumerate(shown):
         if number == matches.complete:
@@ -34,6 +36,7 @@ def search_lines(matches: Matches, limit: int, library: Path) -> Iterator[str]:
 
 
 def detail_lines(asset: Asset, library: Path) -> Iterator[str]:
+    """Yield the lines that `assets show` prints for one asset."""
     yield _headline(asset)
     if asset.corner:
         yield f"  its box starts at: {_numbers(asset.corner, ', ')} (x, y, z; y is up)"
@@ -47,7 +50,7 @@ def detail_lines(asset: Asset, library: Path) -> Iterator[str]:
 
 
 def as_json(asset: Asset, library: Path) -> dict[str, Any]:
-    """With paths that can be opened."""
+    """An asset's fields for --json, with each path joined to `library` so that it can be opened."""
     return asdict(asset) | {
         "thumbnail": str(library / asset.thumbnail),
         "file": str(library / asset.file),
@@ -57,6 +60,7 @@ def as_json(asset: Asset, library: Path) -> dict[str, Any]:
 
 
 def measures(asset: Asset) -> str:
+    """An asset's dimensions, complexity and file size, as in "1 x 2 x 1 m, 1,200 triangles, 85 kB"."""
     facts = []
     if asset.metres:
         facts.append(f"{'one tile is ' * (asset.kind == 'material')}{_numbers(asset.metres, ' x ')} m")
@@ -73,7 +77,7 @@ def measures(asset: Asset) -> str:
 
 
 def _most_useful_first(asset: Asset) -> list[str]:
-    """A list of 76 clips in the order of the alphabet would be cut before the ones that most scenes need."""
+    """Clip names with idle, walk and run first, so that a shortened list keeps those that most scenes need."""
     return sorted(asset.clips, key=lambda name: not name.lower().startswith(("idle", "walk", "run")))
 
 

@@ -24,13 +24,14 @@ _FILLERS = frozenset(["a", "an", "and", "for", "in", "of", "on", "or", "the", "w
 
 @dataclass(frozen=True)
 class Matches:
-    """The best come first. The first `complete` of them match every word."""
+    """Search results, best first. The first `complete` of them match every word."""
 
     assets: list[Asset]
     complete: int
 
 
 def search(assets: list[Asset], query: str, kind: str | None = None) -> Matches:
+    """Rank assets by how many words they match, then by where and how rare. An empty query matches all."""
     pool = [asset for asset in assets if kind in (None, asset.kind)]
     asked = list(dict.fromkeys(_words(query)))[:MAX_WORDS]
     asked = [word for word in asked if word not in _FILLERS] or asked
@@ -64,7 +65,7 @@ def _forms(word: str, known: Iterable[str]) -> dict[str, float]:
 
 
 def _vocabulary(asset: Asset) -> dict[str, float]:
-    """Each word keeps the weight of the most telling place that it stands in."""
+    """Map each word that describes an asset to the weight of the most important field that it is in."""
     places = [
         (_PART, asset.parts),
         (_CLIP, [*asset.clips, *(["animated"] if asset.clips else [])]),

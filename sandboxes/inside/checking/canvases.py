@@ -20,6 +20,7 @@ class View:
 
     @property
     def area(self) -> float:
+        """The area of `box`, in square CSS pixels."""
         left, top, right, bottom = self.box
         return (right - left) * (bottom - top)
 
@@ -32,7 +33,10 @@ class _Canvas:
 
 
 class Canvases:
-    """Where a method takes `views`, it speaks of the canvases behind those, or of all canvases if there are none."""
+    """The frames drawn to each canvas, and which canvases lost their WebGL context.
+
+    A method that takes `views` considers the canvases behind those, or all canvases if there are none.
+    """
 
     def __init__(self) -> None:
         self._drawn: dict[str, _Canvas] = {}
@@ -43,30 +47,38 @@ class Canvases:
         return name in self._drawn
 
     def drew(self, name: str, pixels: int, at: float) -> None:
+        """Record one frame on a canvas of `pixels` pixels, at time `at` on the fair clock."""
         canvas = self._drawn.setdefault(name, _Canvas(at))
         canvas.pixels = pixels
         canvas.frames += 1
 
     def lose(self, name: str) -> None:
+        """Record that a canvas lost its WebGL context."""
         self._lost.add(name)
 
     def counts(self) -> dict[str, int]:
+        """The frames drawn so far to each canvas, which `frames` takes as `since`."""
         return {name: canvas.frames for name, canvas in self._drawn.items()}
 
     def frames(self, views: Sequence[View] = (), since: Mapping[str, int] | None = None) -> int:
+        """Count the frames drawn, in all or since an earlier result of `counts`."""
         return sum(self._drawn[name].frames - (since or {}).get(name, 0) for name in self._behind(views))
 
     def first_frame_at(self, views: Sequence[View] = ()) -> float | None:
+        """The time of the earliest frame on the fair clock, or None if there has been none."""
         return min((self._drawn[name].first_frame_at for name in self._behind(views)), default=None)
 
     def is_lost(self, views: Sequence[View]) -> bool:
-        """With no view left, whether a canvas that had been in sight or had kept drawing lost its context."""
+        """Whether the main picture lost its WebGL context.
+
+        With no views, any canvas counts that was once in sight or drew more than one frame.
+        """
         if views:
             return any(view.canvas in self._lost for view in views) or set() < set(self._behind(views)) <= self._lost
         return any(name in self._seen or self.counts().get(name, 0) > 1 for name in self._lost)
 
     def main_views(self, found: list[dict[str, Any]] | None) -> list[View]:
-        """Of the inspector's views, those that are no widget, minimap or frame meter."""
+        """Pick the main picture from the inspector's views, leaving out widgets, minimaps and frame meters."""
         views = [View(index, view["canvas"], tuple(view["box"])) for index, view in enumerate(found or [])]
         self._seen |= {view.canvas for view in views}
         largest = max((view.area for view in views), default=0)

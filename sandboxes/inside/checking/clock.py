@@ -26,7 +26,10 @@ def pace(ran: float, waited: float, idle: float) -> float:
 
 
 class FairClock:
-    """`now` and `quiet` are in seconds. `quiet` runs only while the browser has next to nothing to do."""
+    """A clock that leaves out the time that the browser spent waiting for a core.
+
+    `now` and `quiet` are in seconds. `quiet` runs only while the browser is almost idle.
+    """
 
     def __init__(self, process_group: int) -> None:
         self._group = process_group
@@ -38,10 +41,14 @@ class FairClock:
 
     @property
     def starved(self) -> float:
+        """The seconds of real time that have been left out of `now`."""
         return max(0, self._read_at - self._started - self.now)
 
     def tick(self, deadline: float = math.inf) -> None:
-        """A reading has a cost, so one is taken only now and then, or if the deadline may have come."""
+        """Advance the clock. Raises CheckerFault if the machine is too busy for a fair check.
+
+        Reading /proc has a cost, so it is done only now and then, or if `deadline` may have come.
+        """
         moment = time.monotonic()
         passed = moment - self._read_at
         if passed < max(_SHORTEST_TICK, min(_TICK, deadline - self.now)):
@@ -57,6 +64,7 @@ class FairClock:
             raise CheckerFault("the machine is too busy to give the scene a fair check")
 
     def read(self) -> float:
+        """Bring the clock up to date, to within its shortest tick, and return `now`."""
         self.tick(self.now)
         return self.now
 

@@ -43,12 +43,12 @@ _FLAGS = [
 
 
 class BrowserGone(Exception):
-    pass
+    """Chromium closed its DevTools pipe, as it does when it exits or is killed."""
 
 
 @dataclass
 class Reply:
-    """`result` is empty if the browser answered with an error."""
+    """The answer to a command, filled in when it arrives. `result` is None if the browser gave an error."""
 
     arrived: bool = False
     result: Json | None = None
@@ -56,6 +56,8 @@ class Reply:
 
 
 class Browser:
+    """A Chromium process with a temporary profile and software WebGL, in a process group of its own."""
+
     def __init__(self) -> None:
         self._profile = Path(tempfile.mkdtemp(prefix="browser-"))
         self._replies: dict[int, Reply] = {}
@@ -78,6 +80,7 @@ class Browser:
         self.process_group = self._process.pid
 
     def send(self, session: str | None, method: str, **params: Any) -> Reply:
+        """Send a DevTools command without waiting. `events` fills in the reply. Session None is the browser's."""
         self._sent += 1
         message = {"id": self._sent, "method": method, "params": params} | ({"sessionId": session} if session else {})
         data = json.dumps(message).encode() + b"\0"
@@ -87,7 +90,7 @@ class Browser:
         return self._replies.setdefault(self._sent, Reply())
 
     def events(self, seconds: float) -> Iterator[Json]:
-        """Wait until something comes, fill in the replies, and give the rest."""
+        """Wait up to `seconds` for messages, fill in replies, and yield the events. May raise BrowserGone."""
         if not select.select([self._messages], [], [], seconds)[0]:
             return
         if not (received := os.read(self._messages, 2**20)):
@@ -105,10 +108,12 @@ class Browser:
                 yield message
 
     def fault(self, what: str) -> CheckerFault:
+        """Make a CheckerFault that says `what`, followed by the last line of Chromium's standard error."""
         last_words = (self._profile / "stderr").read_text(errors="replace").strip().splitlines()[-1:]
         return CheckerFault(": ".join([what, *last_words]))
 
     def close(self) -> None:
+        """Kill Chromium's process group and delete its profile."""
         with suppress(ProcessLookupError):
             os.killpg(self.process_group, signal.SIGKILL)
         self._process.wait()

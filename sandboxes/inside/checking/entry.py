@@ -11,6 +11,7 @@ MAX_FILES = 20_000
 
 
 def entry_reasons(folder: Path) -> list[Reason]:
+    """The reasons to reject an entry on its files alone: no index.html, or too many files or bytes."""
     sizes = dict(islice(list_files(folder), MAX_FILES + 1))
     if len(sizes) > MAX_FILES:
         return [Reason(Code.TOO_LARGE, f"The entry has more than {MAX_FILES:,} files.")]

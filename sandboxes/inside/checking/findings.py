@@ -44,6 +44,8 @@ _PLACEHOLDER = re.compile(r"%[sdifoOc]")
 
 
 class Findings:
+    """The console messages, visible text and reasons for failure from one load of a scene."""
+
     def __init__(self, console_errors_fail: bool) -> None:
         self._console_errors_fail = console_errors_fail
         self.root = ""  # The scene's address. It is random, so messages leave it out.
@@ -53,21 +55,27 @@ class Findings:
         self._shown: dict[str, None] = {}
 
     def fail(self, code: Code, detail: str) -> None:
+        """Add a reason for failure, unless it is a repeat or its code already has MOST_OF_A_CODE."""
         reason = Reason(code, self._tidy(" ".join(detail[: 2 * _LONGEST_LINE].split()), _LONGEST_DETAIL))
         if reason not in self.reasons and sum(other.code is code for other in self.reasons) < MOST_OF_A_CODE:
             self.reasons.append(reason)
 
     def missing(self, path: str) -> None:
+        """Fail the scene for requesting a file that is not there."""
         hint = _HINTS.get(path.partition("/")[0], "")
         self.fail(Code.MISSING_FILE, f"The page asked for {path!r}, which is not there.{hint}")
 
     def blocked(self, address: str) -> bool:
-        """Whether it counts: a page's own policy can also block its own files and scripts."""
+        """Fail the scene if a blocked address is outside it, and return whether it is.
+
+        A page's own policy can also block its own files and scripts, which is no attempt to use the network.
+        """
         if is_outside := bool(_ADDRESS.match(address)) and not address.startswith(self.root):
             self.fail(Code.NETWORK, f"The page tried to reach {address.removesuffix('/')}")
         return is_outside
 
     def console_call(self, call: Json) -> None:
+        """Log a Runtime.consoleAPICalled event. An error fails the scene if the rules say so, unless excused."""
         if call["type"] in ("endGroup", "clear"):
             return
         level = {"assert": "error", "warning": "warning", "error": "error"}.get(call["type"], "log")
@@ -76,6 +84,7 @@ class Findings:
         self._log(level, " ".join([first, *parts]), counts=self._console_errors_fail)
 
     def exception(self, details: Json) -> None:
+        """Log an uncaught exception, which fails the scene unless the checker's own set-up caused it."""
         text = details["text"]
         if "exception" in details and (thrown := _describe(details["exception"])) not in text:
             text = f"{'Uncaught (in promise)' if 'in promise' in text else 'Uncaught'} {thrown}"
@@ -84,6 +93,7 @@ class Findings:
         self._log("error", text, counts=True)
 
     def browser_message(self, entry: Json) -> None:
+        """Log a message from Chromium itself (Log.entryAdded), and fail the scene for a blocked outside request."""
         if entry["source"] == "worker" or entry["level"] == "verbose" or "GPU stall due to ReadPixels" in entry["text"]:
             return  # A worker's own session reports the first, and the last is the probe's doing.
         text = entry["text"]
@@ -96,12 +106,13 @@ class Findings:
         self._log(level, text, counts=self._console_errors_fail and not is_named_already)
 
     def shows(self, text: str) -> None:
+        """Record the lines of text that the page displays, up to a limit."""
         for line in filter(None, map(str.strip, text.splitlines())):
             if len(self._shown) < 2 * _MOST_LINES:
                 self._shown[self._tidy(line, _LONGEST_LINE // 4)] = None
 
     def console(self, *earlier: "Findings") -> list[str]:
-        """With what `earlier` loads of the same scene logged. A message that came in several is given once."""
+        """The console's lines, merged with those of `earlier` loads of the scene. A repeated line is given once."""
         counts, left_out = Counter[str](), 0
         for findings in (*earlier, self):
             counts |= findings._lines
@@ -110,6 +121,7 @@ class Findings:
         return [*lines, f"[{left_out} more messages are left out]"] if left_out else lines
 
     def shown_text(self) -> list[str]:
+        """The distinct lines of text that the page displayed, in the order first seen."""
         return list(self._shown)
 
     def _log(self, level: str, text: str, *, counts: bool) -> None:

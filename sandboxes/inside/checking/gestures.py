@@ -14,6 +14,8 @@ _DRAG_STEPS = 4
 
 @dataclass(frozen=True)
 class Key:
+    """A keyboard key, by KeyboardEvent's `key`, `code` and `keyCode`."""
+
     key: str
     code: str
     number: int
@@ -43,10 +45,12 @@ def _mouse(tab: Tab, kind: str, x: float, y: float, **params: object) -> None:
 
 
 def click(tab: Tab, x: float, y: float) -> None:
+    """Click the left button at a point, in CSS pixels from the window's top left."""
     drag(tab, x, y, x, y)
 
 
 def drag(tab: Tab, x: float, y: float, to_x: float, to_y: float) -> None:
+    """Press the left button at one point, move to the other in a few steps, and release it."""
     _mouse(tab, "mouseMoved", x, y)
     _mouse(tab, "mousePressed", x, y, button="left", buttons=1, clickCount=1)
     for step in range(1, _DRAG_STEPS + 1) if (x, y) != (to_x, to_y) else ():
@@ -56,6 +60,7 @@ def drag(tab: Tab, x: float, y: float, to_x: float, to_y: float) -> None:
 
 
 def send_key(tab: Tab, key: Key, *, down: bool, **more: object) -> None:
+    """Send one key-down or key-up event. `more` is passed on to Input.dispatchKeyEvent."""
     text = "" if not down else "\r" if key.key == "Enter" else key.key if len(key.key) == 1 else ""
     kind = "keyUp" if not down else "keyDown" if text else "rawKeyDown"
     event = {"key": key.key, "code": key.code, "windowsVirtualKeyCode": key.number}
@@ -63,7 +68,7 @@ def send_key(tab: Tab, key: Key, *, down: bool, **more: object) -> None:
 
 
 def press(tab: Tab, key: Key) -> None:
-    """Held for at least a frame, as a game looks at its keys once a frame."""
+    """Press and release a key, holding it for at least a frame because a game polls its keys once a frame."""
     send_key(tab, key, down=True)
     tab.let_run(0.1)
     tab.inspect("nextFrame()")
@@ -71,7 +76,7 @@ def press(tab: Tab, key: Key) -> None:
 
 
 def nudges(tab: Tab, *, with_keys: bool) -> Iterator[Callable[[], None]]:
-    """What a person would try on a scene that shows nothing new, the likeliest first."""
+    """Yield the inputs that a person would try on a scene that shows nothing new, the likeliest first."""
     targets = tab.inspect("targets()") or {}
     yield from (partial(click, tab, *point) for point in targets.get("start", ()))
     x, y = next(iter(targets.get("canvas", ())), CENTRE)

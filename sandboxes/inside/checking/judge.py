@@ -17,6 +17,8 @@ _FULL_RATE = 60  # No machine would show the checker more frames in a second.
 
 
 class Judge:
+    """Checks one open scene against the rules, and writes the evidence to the folder `out`."""
+
     def __init__(self, tab: Tab, rules: Rules, out: Path) -> None:
         self.tab = tab
         self.rules = rules
@@ -27,6 +29,7 @@ class Judge:
         self._has_shown = self._gave_early_input = False
 
     def rule(self) -> Report:
+        """Run the check and return its report. A crash or a hang becomes a reason in it, and is not raised."""
         tab, report = self.tab, self.report
         try:
             self._examine()
@@ -48,7 +51,7 @@ class Judge:
 
     @property
     def _first_frame_seconds(self) -> float | None:
-        """Of the main picture, once it is known which that is."""
+        """Seconds from opening to the main picture's first frame, or to any canvas's until that is known."""
         drawn_at = self.tab.canvases.first_frame_at(self._main)
         return None if drawn_at is None else drawn_at - self.tab.opened_at
 
@@ -58,7 +61,7 @@ class Judge:
 
     @property
     def _time_left(self) -> float:
-        """Of the time that the scene has to load."""
+        """The seconds that the scene still has to load."""
         return self.tab.opened_at + self.rules.timeout - self.tab.clock.now
 
     def _examine(self) -> None:
@@ -112,7 +115,11 @@ class Judge:
         tab.say(_cost(self.report.frames_per_second))
 
     def _await_picture(self) -> bool:
-        """A scene may draw empty frames while it loads, so it has all of its time to load, or else the patience."""
+        """Whether a picture that is not blank appears in time.
+
+        A scene may draw empty frames while it loads, so it has until the timeout, or until `patience` seconds after its
+        first frame if that is later.
+        """
         tab = self.tab
         deadline = max(
             tab.opened_at + self.rules.timeout, tab.opened_at + (self._first_frame_seconds or 0) + self.rules.patience

@@ -34,7 +34,7 @@ class Sight:
 
 
 def look(tab: Tab, page: bytes) -> Sight:
-    """`page` is a screenshot that has just been taken."""
+    """Capture the main picture alone, and say if it is lost, hidden or blank. `page` is a fresh screenshot."""
     views = tab.canvases.main_views(tab.inspect("views()"))
     tab.inspect(f"isolate({[view.index for view in views]}, {json.dumps(_BACKDROP)})")
     canvas = tab.screenshot()

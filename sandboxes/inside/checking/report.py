@@ -18,6 +18,8 @@ LONGEST_STRETCH = 40  # How far a loaded machine can lengthen a check. Past that
 
 
 class Code(StrEnum):
+    """The rule that a scene broke. docs/checker.md describes each."""
+
     NO_ENTRY = "no_entry"
     TOO_LARGE = "too_large"
     NO_FIRST_FRAME = "no_first_frame"
@@ -35,13 +37,15 @@ class CheckerFault(Exception):
 
 @dataclass(frozen=True)
 class Reason:
+    """One reason that a scene fails: the rule, and a sentence that says how it was broken."""
+
     code: Code
     detail: str
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The defaults are the method's. Times are in seconds."""
+    """The settings of a check. The defaults are the published method's, and times are in seconds."""
 
     timeout: float = 60
     watch: float = 3
@@ -51,15 +55,16 @@ class Rules:
 
     @property
     def longest_wait(self) -> float:
-        """For any one thing that a busy page has been asked to do."""
+        """The seconds that a busy page gets to answer any one request."""
         return max(self.timeout, self.patience)
 
 
 @dataclass
 class Report:
-    """`died` says that the tab or the browser went down, which the machine may have caused.
+    """The result of a check. The scene passed if `reasons` is empty.
 
-    `hurried` says that the fault came after input that was given before the scene had shown a picture.
+    `died` says that the tab or the browser went down, which the machine may have caused. `hurried` says that the fault
+    came after input that was given before the scene had shown a picture.
     """
 
     reasons: list[Reason] = field(default_factory=list)
@@ -72,5 +77,6 @@ class Report:
 
 
 def note_progress(out: Path, line: str) -> None:
+    """Append a line to the progress file in `out`, for the host to read."""
     with (out / PROGRESS_FILE).open("a", encoding="utf-8") as file:
         print(line, file=file)

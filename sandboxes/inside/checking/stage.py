@@ -17,7 +17,7 @@ _PAGE = b"""<!doctype html><link rel="icon" href="data:,">
 
 @dataclass(frozen=True)
 class Stage:
-    """`url` is an empty page, `frame` the element to put in it, and `root` the scene's address."""
+    """The addresses of a served scene: `url` is an empty page, `frame` the iframe for it, and `root` the scene."""
 
     url: str
     frame: str
@@ -45,6 +45,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def staged(scene: Scene, on_missing: Callable[[str], None]) -> Iterator[Stage]:
+    """Serve a scene and its framing page on two loopback origins. `on_missing` is given each path not found."""
     prefix = new_prefix()
     with _Server(("127.0.0.1", 0), _Handler) as framer:
         url = f"http://localhost:{framer.server_address[1]}"

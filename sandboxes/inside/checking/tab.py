@@ -28,7 +28,7 @@ HUNG = "The page stopped answering: it is in an endless loop, or one step takes 
 
 
 class Crashed(Exception):
-    """The message says what went down."""
+    """The tab, the browser or the WebGL context went down. The message says which."""
 
 
 class Hung(Exception):
@@ -40,7 +40,11 @@ class OutOfTime(Exception):
 
 
 class Tab:
-    """Times are on `clock`, but for `stop_at`, which is on the machine's. Past that, or `allowed`, a wait raises."""
+    """A scene in a browser tab, with its clock, canvases and findings.
+
+    Times are on `clock`, except `stop_at`, which is on the monotonic clock. A wait past `stop_at` or `allowed` raises
+    OutOfTime.
+    """
 
     probe = _PROBE
     first_frame_news = "First frame after {:.1f} s."
@@ -71,7 +75,10 @@ class Tab:
         scale: float = 1,
         stop_at: float = math.inf,
     ) -> Iterator[Self]:
-        """The first thing said is that the browser has proved itself, just before it is given the scene."""
+        """Start a browser, prove that it can draw, and open the scene in it.
+
+        `say` is given lines of progress. The first comes after that proof, so no failure before it is the scene's.
+        """
         findings = Findings(rules.console_errors_fail)
         with closing(Browser()) as browser, staged(scene, findings.missing) as stage:
             tab = cls(browser, findings, say, stop_at)
@@ -82,7 +89,7 @@ class Tab:
 
     @property
     def frames(self) -> int:
-        """What the scene drew to any canvas, in all its frames and workers."""
+        """The number of frames drawn to any canvas, including those in iframes and workers."""
         return self.canvases.frames()
 
     def _start(self, stage: Stage, scale: float) -> None:
@@ -112,7 +119,7 @@ class Tab:
         self._browser.send(self._page, "Runtime.evaluate", expression=script)
 
     def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
-        """Whether `until` came true in time."""
+        """Handle the browser's events for up to `seconds`, and return whether `until` came true in that time."""
         deadline = self.clock.read() + seconds
         while not until():
             if self.clock.now >= deadline:
@@ -130,12 +137,15 @@ class Tab:
         return True
 
     def let_run(self, seconds: float, frames: float = 0) -> None:
-        """For `seconds` on the wall clock, and then until `frames` are drawn or the scene's own clock agrees."""
+        """Let the scene run for `seconds` on the fair clock, or on the wall clock once it has drawn `frames`."""
         end, last_frame = time.monotonic() + seconds, self.frames + frames
         self.wait(seconds, lambda: time.monotonic() >= end and self.frames >= last_frame)
 
     def ask(self, method: str, session: str | None = None, **params: Any) -> Json:
-        """Empty if the browser refused. A page that is still finishing frames is slow, not hung."""
+        """Send a DevTools command and return its result, which is empty if the browser refused.
+
+        Raises Hung if no answer comes. A page that is still finishing frames is given longer.
+        """
         reply = self._browser.send(session or self._page, method, **params)
         asked_at, longest = self.clock.read(), self.longest_silence
 
@@ -161,6 +171,7 @@ class Tab:
         return answer.get("result", {}).get("value")
 
     def screenshot(self) -> bytes:
+        """Capture the window as a PNG. Raises CheckerFault after three failed tries."""
         for _ in range(3):
             if data := self.ask("Page.captureScreenshot", optimizeForSpeed=True).get("data"):
                 return base64.b64decode(data)
@@ -171,7 +182,7 @@ class Tab:
         self._browser.send(session, "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True)
 
     def _adopt(self, session: str, kind: str) -> None:
-        """The target stands still until the last command, so the probe is there before the scene's first line."""
+        """Instrument a new page, frame or worker while it is paused, so the probe runs before the scene's code."""
         send = self._browser.send
         send(session, "Runtime.enable")
         send(session, "Log.enable")

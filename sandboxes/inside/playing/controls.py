@@ -16,7 +16,7 @@ _MODIFIERS = {"Alt": 1, "Control": 2, "Shift": 8}
 
 @dataclass(frozen=True)
 class Button:
-    """`number` and `bit` are MouseEvent's `button` and `buttons`."""
+    """A mouse button. `number` and `bit` are MouseEvent's `button` and `buttons`."""
 
     name: str
     number: int
@@ -34,7 +34,10 @@ CONTROLS: dict[str, Control] = {
 
 
 class Controls:
-    """Remembers where the pointer is, and what is held."""
+    """Sends keyboard and mouse input to a Player, and tracks the pointer and what is held.
+
+    Times are in seconds of the scene's virtual clock. `keeps_last` says that a picture may follow.
+    """
 
     def __init__(self, player: Player) -> None:
         self.player = player
@@ -45,9 +48,11 @@ class Controls:
 
     @property
     def is_locked(self) -> bool:
+        """Whether the scene holds the pointer lock."""
         return bool(self.player.call("sendToLock([])"))
 
     def wait(self, seconds: float, *, keeps_last: bool = True) -> None:
+        """Advance the scene by at least one tick, auto-repeating the last key pressed if it is still held."""
         ticks = max(1, round(seconds * RATE))
         while ticks:
             stride = min(ticks, max(_REPEAT_EVERY, _REPEAT_AFTER - self._held_for)) if self._repeating else ticks
@@ -58,6 +63,7 @@ class Controls:
             self.player.advance(stride / RATE, keeps_last=keeps_last and not ticks)
 
     def hold(self, controls: Sequence[Control]) -> None:
+        """Press keys or buttons and keep them down. Those already held are skipped."""
         for control in controls:
             if control in self._held:
                 continue
@@ -69,6 +75,7 @@ class Controls:
                 self._mouse("mousePressed", ["pointerdown", "mousedown"], control)
 
     def release(self, controls: Sequence[Control]) -> None:
+        """Release keys or buttons. Those not held are skipped."""
         for control in controls:
             if control not in self._held:
                 continue
@@ -82,20 +89,23 @@ class Controls:
                 )
 
     def press(self, controls: Sequence[Control], seconds: float = TAP, *, keeps_last: bool = False) -> None:
+        """Hold keys or buttons together for `seconds`, and then release them."""
         self.hold(controls)
         self.wait(seconds, keeps_last=keeps_last)
         self.release(controls)
 
     def point(self, x: float, y: float) -> None:
-        """A locked pointer stays where it is."""
+        """Move the pointer straight to a point, unless it is locked."""
         if not self.is_locked:
             self._shift(x - self.x, y - self.y)
 
     def click(self, x: float, y: float) -> None:
+        """Tap the left button at a point, or where the pointer is if it is locked."""
         self.point(x, y)
         self.press([LEFT])
 
     def move(self, across: float, down: float, seconds: float, *, keeps_last: bool = False) -> None:
+        """Move the mouse by so many pixels, in even steps over `seconds`. It works under pointer lock too."""
         steps = max(1, round(seconds * RATE / 3))
         ticks = max(steps, round(seconds * RATE))
 
@@ -107,12 +117,14 @@ class Controls:
             self.wait(part(ticks, step) / RATE, keeps_last=keeps_last and step == steps - 1)
 
     def drag(self, x: float, y: float, to_x: float, to_y: float, seconds: float) -> None:
+        """Move from one point to the other over `seconds`, with the left button held."""
         self.point(x, y)
         self.hold([LEFT])
         self.move(to_x - x, to_y - y, seconds)
         self.release([LEFT])
 
     def scroll(self, pixels: float) -> None:
+        """Turn the wheel where the pointer is. Negative `pixels` scroll up."""
         self.player.ask("Input.dispatchMouseEvent", type="mouseWheel", x=self.x, y=self.y, deltaX=0, deltaY=pixels)
         self.player.call("clock.nextRealFrame()")  # The browser hands a turn of the wheel over with its next frame.
 

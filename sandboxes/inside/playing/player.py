@@ -51,7 +51,7 @@ def _script(*, skips_draws: bool) -> str:
 
 @dataclass(frozen=True)
 class Picture:
-    """`cost` is in seconds on the wall clock."""
+    """A screenshot that took `cost` real seconds. If `approximate`, a voter may see something different."""
 
     png: bytes
     approximate: bool
@@ -59,7 +59,7 @@ class Picture:
 
 
 class Player(Tab):
-    """`seconds` is the scene's own time since it loaded. `notes` say where a picture may differ from a voter's."""
+    """A Tab whose scene runs on a virtual clock. `notes` say where a picture may differ from a voter's."""
 
     probe = _script(skips_draws=True)
     first_frame_news = "First frame asked for after {:.1f} s. Only those that a picture needs are drawn."
@@ -76,6 +76,7 @@ class Player(Tab):
 
     @property
     def seconds(self) -> float:
+        """The virtual time that has passed since the scene loaded."""
         return self._ticks / RATE
 
     def load(self, timeout: float, patience: float, *, planned: float, spare: float) -> None:
@@ -95,7 +96,7 @@ class Player(Tab):
         self._ticks = 0
 
     def advance(self, seconds: float, *, keeps_last: bool = True) -> None:
-        """`keeps_last` says that a picture may follow."""
+        """Run the scene for `seconds` of virtual time. `keeps_last` says that a picture may follow."""
         ticks = max(1, round(seconds * RATE))
         while ticks:
             stride = min(ticks, _STRIDE)
@@ -104,6 +105,7 @@ class Player(Tab):
             self._run(stride, keeps_last=keeps_last and not ticks, paced=paced)
 
     def picture(self) -> Picture:
+        """Draw the current frame and take a screenshot, adding a note if draws that it needed were skipped."""
         started = time.monotonic()
         if is_skipped := self.call("present()") is False:
             self.notes[_SKIPPED] = None
@@ -190,6 +192,6 @@ class Player(Tab):
 
 
 class ExactPlayer(Player):
-    """Draws every frame. It is the measure of what a Player's pictures should be."""
+    """A Player that draws every frame, as the reference for a Player's pictures."""
 
     probe = _script(skips_draws=False)

@@ -82,7 +82,7 @@ _PARTS: list[tuple[float, Callable[[Controls], str]]] = [
 
 
 class Playthrough:
-    """Writes its pictures and its report to `out` as it goes, so that one cut short leaves what it had."""
+    """Plays the standard inputs, saving pictures and the report to `out` as it goes in case it is cut short."""
 
     def __init__(self, player: Player, rules: Rules, out: Path) -> None:
         self.player = player
@@ -92,7 +92,7 @@ class Playthrough:
         self._has_shown = False
 
     def play(self, spare: float) -> PlayReport:
-        """`spare` is the real time for draws that only later frames read."""
+        """Load the scene and play every part. `spare` is the real seconds for draws that only later frames read."""
         player, report = self.player, self.report
         player.allowed = player.opened_at + time_allowed(self.rules)
         try:

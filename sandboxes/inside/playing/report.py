@@ -10,12 +10,14 @@ FLAG_PREFIX = "In the playthrough"
 
 
 def time_allowed(rules: Rules) -> float:
-    """Seconds on the fair clock. A scene whose every frame takes the whole timeout still gets all its pictures."""
+    """A playthrough's limit in seconds on the fair clock: enough even if each picture takes the whole timeout."""
     return 10 * rules.timeout
 
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture of a playthrough: its file, its virtual time, and the input that led to it in words."""
+
     file: str
     seconds: float
     input: str
@@ -24,6 +26,8 @@ class Frame:
 
 @dataclass
 class PlayReport:
+    """The pictures, flags and caveats of a playthrough. `complete` is false if it was cut short."""
+
     frames: list[Frame] = field(default_factory=list)
     findings: list[Reason] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -106,6 +106,7 @@ def _rule(scene: Scene, rules: Rules, stop_at: float, loads: list[Findings]) -> 
 
 
 def main() -> int:
+    """Run the `preview` command. Returns 0, or 1 if the scene has a fault, or 3 if time ran out."""
     rules = Rules(**json.loads(os.environ.get(RULES_VARIABLE, "{}")))
     arguments = parse(sys.argv[1:], rules)
     folder, rules = arguments.folder.absolute(), replace(rules, timeout=arguments.timeout)

@@ -21,7 +21,10 @@ _MOTION = 0.5
 
 @dataclass(frozen=True)
 class Step:
-    """`act` may give a value to print. A step that takes `seconds` of the scene's time ends with a picture."""
+    """One action named on the command line.
+
+    `act` may return a value to print. A step that takes `seconds` of the scene's time ends with a picture.
+    """
 
     name: str
     act: Callable[[Controls], str | None]
@@ -138,6 +141,7 @@ _STEPS = [
 
 
 def parse(words: list[str], rules: Rules) -> argparse.Namespace:
+    """Parse the command line, with the actions as `steps` in the order given. Bad usage exits with status 2."""
     parser = argparse.ArgumentParser(
         prog="preview",
         description=f"Run the check on a scene, in a window of {WIDTH} by {HEIGHT} pixels. Then load it afresh and do "

@@ -12,16 +12,19 @@ from .arguments import OUT, Step
 
 
 def print_reasons(reasons: Sequence[Reason]) -> None:
+    """Print each reason on an indented line, as "code: detail"."""
     for reason in reasons:
         print(f"  {reason.code}: {reason.detail}")
 
 
 def spare_time(player: Player) -> float:
-    """For draws that only later frames read. The pictures need the rest."""
+    """The real seconds for draws that only later frames read: half of what is left. Pictures need the rest."""
     return (player.stop_at - time.monotonic()) / 2
 
 
 class Steps:
+    """Plays a preview's steps, printing only faults that `verdict` lacks. `pictures` is all, last or none."""
+
     def __init__(self, player: Player, verdict: Report, pictures: str) -> None:
         self.player = player
         self._pictures = pictures
@@ -29,6 +32,7 @@ class Steps:
         self._cost = 1 / verdict.frames_per_second if verdict.frames_per_second else 0
 
     def take(self, steps: Sequence[Step], rules: Rules) -> None:
+        """Load the scene and do each step in turn. A crash or a hang is printed, and skips the rest."""
         player, controls = self.player, Controls(self.player)
         try:
             planned = sum(step.seconds for step in steps)

@@ -25,6 +25,8 @@ _BASH = [
 
 
 class Command:
+    """A running script, with its output, its deadline and how it ended. `earlier` lists the processes before it."""
+
     def __init__(self, script: str, timeout: float, environment: Mapping[str, str], limits: Mapping[int, int]) -> None:
         """Raises BlockingIOError if the sandbox has no room for another process."""
         self.started = time.monotonic()

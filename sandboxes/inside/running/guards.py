@@ -30,13 +30,15 @@ class _Counter:
 
 
 class MemoryGuard:
+    """Detects out-of-memory kills, or with `watchdog` makes them itself. `limit` is in bytes."""
+
     def __init__(self, limit: int, watchdog: bool) -> None:
         self._limit = limit
         self._watchdog = watchdog
         self._kills = _Counter("oom_kill", "memory.events", "memory/memory.oom_control", "memory/memory.events")
 
     def killed(self, running: Sequence[Process]) -> bool:
-        """Whether memory cost a process since the last call. The watchdog kills the largest, as Linux does."""
+        """Whether a process was killed for memory since the last call. The watchdog kills the largest first."""
         if not self._watchdog:
             return self._kills.rose()
         in_files = sum((s.f_blocks - s.f_bfree) * s.f_frsize for s in map(os.statvfs, MEMORY_FOLDERS))
@@ -55,16 +57,19 @@ class MemoryGuard:
 
 
 class ProcessGuard:
+    """Detects when the sandbox reaches its limit on processes and threads."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._refusals = _Counter("max", "pids.events", "pids/pids.events")
 
     def reached(self, running: Sequence[Process]) -> bool:
+        """Whether the kernel refused a fork since the last call, or `running` is at the limit."""
         return self._refusals.rose() or 1 + sum(process.threads for process in running) >= self._limit
 
 
 class DiskGuard:
-    """A bind mount has no quota, so the workspace is measured. Over the limit it may shrink but not grow."""
+    """Measures the workspace, since a bind mount has no quota. Over `limit` bytes it may shrink but not grow."""
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
@@ -72,6 +77,7 @@ class DiskGuard:
         self.overgrown([], now=True)
 
     def overgrown(self, running: Sequence[Process], *, now: bool) -> bool:
+        """Whether the workspace is over its limit and has grown. Unless `now`, it is measured only at intervals."""
         free = _free_bytes(workspace.WORKSPACE)
         started = time.monotonic()
         # Walk for at most a twentieth of the time, unless the disk has lost more than the workspace may gain.
@@ -89,11 +95,12 @@ class DiskGuard:
 
 
 def full_folders() -> list[str]:
+    """Those of /workspace, /tmp and /dev/shm that have under 64 KiB free."""
     return [folder for folder in (workspace.WORKSPACE, *MEMORY_FOLDERS) if _free_bytes(folder) < 64 * 1024]
 
 
 def keep_to_cores(running: Sequence[Process], cores: set[int]) -> None:
-    """A process may widen its own affinity, so it is put back."""
+    """Reset the CPU affinity of any thread that has widened it beyond `cores`."""
     for process in running:
         with suppress(OSError):
             for thread in map(int, os.listdir(f"/proc/{process.pid}/task")):

@@ -11,7 +11,7 @@ _PIPE_BYTES = 2**18
 
 
 class Output:
-    """A pipe. The command gets `writer`."""
+    """A pipe that captures one stream of a command, which is given `writer`."""
 
     def __init__(self) -> None:
         self.reader, self.writer = os.pipe()
@@ -23,6 +23,7 @@ class Output:
             fcntl.fcntl(self.reader, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def read(self) -> None:
+        """Take what is in the pipe without blocking. At the end of the stream, close it and set `ended`."""
         if self.ended:
             return
         try:
@@ -38,6 +39,7 @@ class Output:
         self._size += len(data)
 
     def text(self) -> str:
+        """The kept output, with a note of how many bytes were left out. NULs and invalid UTF-8 become U+FFFD."""
         left_out = self._size - KEPT_BYTES
         gap = f"\n[... {left_out:,} bytes left out ...]\n".encode() if left_out > 0 else b""
         # Some providers refuse a NUL anywhere in a request.

@@ -12,6 +12,8 @@ _PATIENCE = 10
 
 
 class Process(NamedTuple):
+    """A snapshot of /proc/PID/stat. `alive` is false for a zombie with no thread left."""
+
     pid: int
     alive: bool
     parent: int
@@ -22,6 +24,7 @@ class Process(NamedTuple):
 
 
 def processes() -> list[Process]:
+    """List every process in the sandbox except process 1."""
     found = []
     for name in os.listdir("/proc"):
         if name.isdigit() and name != "1":
@@ -46,6 +49,7 @@ def own_memory(process: Process) -> int:
 
 
 def kill(pid: int) -> None:
+    """Send SIGKILL, ignoring a process that is gone. A negative `pid` is a group, and -1 is every process."""
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
 

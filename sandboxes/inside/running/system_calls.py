@@ -58,7 +58,7 @@ def _program() -> list[Step]:
 
 
 def restrict() -> None:
-    """For this process and all that it starts. It cannot be undone."""
+    """Install the seccomp filter on this process and all that it starts. It cannot be undone."""
     steps = _program()
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     header = struct.pack("HP", len(steps), ctypes.addressof(code))

@@ -13,7 +13,7 @@ _TOO_DEEP_BYTES = 2**60
 
 
 def tend() -> int:
-    """Return the bytes in use. A sparse file counts in full, as that is what a copy of it takes."""
+    """Repair unsafe modes, and return the bytes in use. A sparse file counts in full, as a copy of it would."""
     return _tend(WORKSPACE, None, 0)
 
 
@@ -39,7 +39,7 @@ def _tend(name: str, parent: int | None, depth: int) -> int:
 
 
 def deleted_but_open(pids: Iterable[int]) -> int:
-    """Bytes that no name in the workspace accounts for."""
+    """The bytes of deleted files that these processes still hold open on the workspace's device."""
     device = os.stat(WORKSPACE).st_dev
     sizes = {}
     for pid in pids:

@@ -43,11 +43,13 @@ _MARKS = {codecs.BOM_UTF8: "latin-1", codecs.BOM_UTF16_LE: "utf-16-le", codecs.B
 
 
 def content_type(name: str) -> str:
+    """The Content-Type for a file's extension, which is the same on every machine."""
     kind = _TYPES.get(os.path.splitext(name)[1].lower(), "application/octet-stream")
     return f"{kind}; charset=utf-8" if kind.startswith("text/") else kind
 
 
 def open_file(root: Path, name: str) -> BinaryIO | None:
+    """Open a regular file under `root`. None if it is missing, or its path has ".." or passes through a link."""
     *folders, last = parts = [part for part in name.split("/") if part] or [""]
     if ".." in parts or len(parts) > _MAX_DEPTH:
         return None

@@ -12,8 +12,7 @@ import av
 
 from harness.audio.containers import open_audio
 from harness.audio.errors import AudioError
-
-_Bytes = bytes | mmap.mmap
+from harness.audio.framing import Bytes, stated_end
 
 # What a server writes for a WAV's length when it streams and does not know it yet.
 _STREAMED_WAV_BYTES = 0x7FFF0000
@@ -34,7 +33,7 @@ _MP3_FRAME_COUNTS = [
 
 @dataclass
 class Reach:
-    """How far the decoder got: the packets that gave sound, and where the last of them starts.
+    """How far the decoder got: the packets that it decoded, and where the last of them starts.
 
     `gave_up` means that the demuxer stopped with an error.
     """
@@ -54,14 +53,16 @@ def check_end(path: Path, kind: str, reach: Reach) -> bool:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if kind in ("wav", "aiff"):
             return _check_chunks(data) or reach.gave_up
-        if _holds_recording(data[reach.position + 1 : reach.position + _SEARCHED_BYTES]):
+        end = stated_end(data, kind, reach.position)
+        unread = max(end, reach.position + 1)
+        if _holds_recording(data[unread : unread + _SEARCHED_BYTES]):
             raise AudioError("It is two files joined end to end, and only the first can be read. Export it as one.")
         if kind == "ogg":  # The demuxer also gives up on a long tag after the last page.
             return _lacks_last_ogg_page(data) or (reach.gave_up and data.rfind(b"OggS\0") > reach.position)
-        return reach.gave_up or (kind == "mp3" and _lacks_mp3_frames(data, reach.packets))
+        return reach.gave_up or end > len(data) or (kind == "mp3" and _lacks_mp3_frames(data, reach.packets))
 
 
-def _check_chunks(data: _Bytes) -> bool:
+def _check_chunks(data: Bytes) -> bool:
     """Walk a WAV's or an AIFF's chunks. Only the size of the samples' chunk counts: writers get the others wrong."""
     order: Literal["big", "little"] = "big" if data[:4] in (b"FORM", b"RIFX") else "little"
     place, has_samples = 12, False
@@ -107,14 +108,13 @@ def _holds_recording(rest: bytes) -> bool:
     return False
 
 
-def _lacks_mp3_frames(data: _Bytes, packets: int) -> bool:
+def _lacks_mp3_frames(data: Bytes, packets: int) -> bool:
     """Each of several joined files counts its own frames. FFmpeg then guesses a length from the first bit rate."""
     counts = [int.from_bytes(match[1]) for pattern in _MP3_FRAME_COUNTS for match in pattern.finditer(data)]
-    # Encoders differ on whether the header's frame counts, and those that hold only padding give no sound.
-    return packets < sum(count - 4 for count in counts)
+    return packets < sum(count - 1 for count in counts)  # Encoders differ on whether the header's frame counts.
 
 
-def _lacks_last_ogg_page(data: _Bytes) -> bool:
+def _lacks_last_ogg_page(data: Bytes) -> bool:
     start = data.rfind(b"OggS\0")
     page = data[start + 5 : start + _LONGEST_OGG_PAGE]
     if start < 0 or len(page) < 22:

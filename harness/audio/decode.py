@@ -23,8 +23,9 @@ LONGEST_MINUTES = 60
 SAMPLE_RATES = range(4_000, 768_001)
 
 _BLOCK_SAMPLES = 65_536
-# Headers count the encoder's padding, which the decoder drops.
+# Headers count the encoder's padding, which the decoder drops. FLAC has none.
 _PADDING_SECONDS = 0.25
+_ROUNDING_SECONDS = 0.001
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Decoder:
                         raise AudioError("It has samples that are not numbers. Render it again.")
                     if block.size:
                         yield block
-            if source.seconds < promised - _PADDING_SECONDS:
+            if source.seconds < promised - (_ROUNDING_SECONDS if source.format == "flac" else _PADDING_SECONDS):
                 source.is_cut_short = True
             source.is_cut_short |= check_end(self._path, source.format, self._reach)
 
@@ -87,7 +88,7 @@ class Decoder:
                 except av.FFmpegError:
                     self.source.damaged_packets += not is_tag(bytes(packet))
                     continue
-                if frames:
+                if packet.size:
                     self._reach.packets += 1
                     self._reach.position = max(self._reach.position, packet.pos or 0)
                 yield from frames

@@ -2,6 +2,7 @@ import importlib
 import io
 import json
 import os
+from contextlib import suppress
 
 import av
 import numpy as np
@@ -28,6 +29,11 @@ FORMS = {
     "webm": {"container": "webm", "codec": "libopus"},
     "m4a": {"container": "ipod", "codec": "aac"},
     "mp4": {"container": "mp4", "codec": "aac", "video": True},
+}
+STREAMED = {
+    "bare mp3": {"options": {"write_xing": "0"}},
+    "live webm": FORMS["webm"] | {"options": {"live": "1"}},
+    "fragmented mp4": FORMS["mp4"] | {"options": {"movflags": "empty_moov", "frag_duration": "200000"}},
 }
 
 
@@ -123,6 +129,34 @@ def test_a_file_that_is_cut_short_is_flagged(run, form):
     assert "cut_short" in codes(run(data[: len(data) * 2 // 3]))
 
 
+def read_whole(path, data):
+    path.write_bytes(data)
+    decoder = decode.Decoder(path)
+    for _ in decoder:
+        pass
+    return decoder.source
+
+
+@pytest.mark.parametrize("form", [*FORMS, *STREAMED])
+def test_a_cut_near_the_end_is_never_silent(tmp_path, form):
+    noise = np.random.default_rng(0).uniform(-0.3, 0.3, (2, 48_000)).astype(np.float32)
+    data = encoded(noise, rate=48_000, **(FORMS | STREAMED)[form])
+    whole = read_whole(tmp_path / "track", data)
+    assert (whole.is_cut_short, whole.damaged_packets) == (False, 0)
+    for lost in np.geomspace(20, len(data) // 3, 25).astype(int):
+        with suppress(AudioError):
+            cut = read_whole(tmp_path / "track", data[:-lost])
+            assert cut.is_cut_short or cut.damaged_packets or cut.seconds == whole.seconds, lost
+
+
+@pytest.mark.parametrize("form", ["mp3", "flac", "webm"])
+def test_a_cut_between_two_packets_shows_in_the_headers_count(tmp_path, form):
+    data = encoded(tone(2, rate=48_000), rate=48_000, **FORMS[form])
+    with av.open(io.BytesIO(data)) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    assert read_whole(tmp_path / "track", data[: starts[-2]]).is_cut_short
+
+
 @pytest.mark.parametrize("length", [0, 0x7FFFFFFF, 0xFFFFFFFF])
 def test_a_streamed_wav_is_read_whole(run, length):
     data, unknown = bytearray(wav(tone(), subtype="PCM_16")), length.to_bytes(4, "little")
@@ -137,11 +171,11 @@ def test_joined_files_of_different_rates_and_channels_are_read_whole(run):
     assert (len(samples), samples.shape[1] / 44_100, codes(track)) == (2, pytest.approx(2.05, abs=0.06), [])
 
 
-@pytest.mark.parametrize("first", FORMS)
+@pytest.mark.parametrize("first", [*FORMS, "live webm", "fragmented mp4"])
 def test_joined_files_are_never_shortened_in_silence(tmp_path, first):
-    one = encoded(tone(rate=48_000), rate=48_000, **FORMS[first])
-    for second in dict.fromkeys([first, "wav", "flac", "mp3"]):
-        (tmp_path / "joined").write_bytes(one + encoded(tone(rate=48_000), rate=48_000, **FORMS[second]))
+    one = encoded(tone(rate=48_000), rate=48_000, **(FORMS | STREAMED)[first])
+    for second in dict.fromkeys([first, "wav", "flac", "mp3", "aac"]):
+        (tmp_path / "joined").write_bytes(one + encoded(tone(rate=48_000), rate=48_000, **(FORMS | STREAMED)[second]))
         decoder = decode.Decoder(tmp_path / "joined")
         try:
             seconds = sum(block.shape[1] for block in decoder) / 44_100
@@ -160,7 +194,7 @@ def test_a_wav_whose_header_was_written_too_early_is_refused(run, stale):
         run(bytes(data))
 
 
-@pytest.mark.parametrize("form", ["wav", "aiff", "flac", "mp3", "opus"])
+@pytest.mark.parametrize("form", ["wav", "aiff", "flac", "mp3", "opus", "webm", "mp4"])
 @pytest.mark.parametrize("ending", [bytes(70_000), b"APETAGEX" + b"cover" * 4000], ids=["padding", "tag"])
 def test_a_tag_or_padding_after_the_end_is_no_cut(run, form, ending):
     track = run(encoded(tone(rate=48_000), rate=48_000, **FORMS[form]) + ending)

@@ -22,9 +22,9 @@ def wav(samples, rate=44_100, subtype="FLOAT"):
     return file.getvalue()
 
 
-def encoded(samples, container="mp3", codec="libmp3lame", rate=44_100, tags=None, video=False):
+def encoded(samples, container="mp3", codec="libmp3lame", rate=44_100, tags=None, video=False, options=None):
     file, layout = io.BytesIO(), {1: "mono", 2: "stereo", 6: "5.1"}[len(samples)]
-    with av.open(file, "w", format=container) as output:
+    with av.open(file, "w", format=container, options=options) as output:
         output.metadata.update(tags or {})
         picture = output.add_stream("mpeg4", 5, width=32, height=32) if video else None
         stream = output.add_stream(codec, rate, layout=layout) if codec else None

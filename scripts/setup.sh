@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(bubblewrap ca-certificates $(<sandboxes/toolchain/debian-packages.txt))
-packages+=(git iproute2 caddy firefox-esr xvfb libgl1 libegl1 libgl1-mesa-dri) # For the tests.
+packages+=(git iproute2 caddy firefox-esr xvfb libxtst6 libgl1 libegl1 libgl1-mesa-dri) # For the tests.
 python=${PYTHON:-python3}
 [ -x .venv/bin/uv ] || "$python" -c 'import ensurepip' 2>/dev/null || packages+=(python3 python3-venv)
 [ "$(uname)" != Linux ] || scripts/install-packages.sh "${packages[@]}"

@@ -8,6 +8,8 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
+from tests.support.x_keyboard import keyboard_of
+
 PREFERENCES = {
     "marionette.port": 0,
     "network.dns.disabled": True,  # It looks up no outside name, and still knows *.localhost.
@@ -19,7 +21,8 @@ PREFERENCES = {
 class Firefox:
     """One tab. Its methods are named as those of Playwright's page."""
 
-    def __init__(self, stream):
+    def __init__(self, stream, keyboard):
+        self.keyboard = keyboard
         self._stream = stream
         self._receive()
         self.command("NewSession", acceptInsecureCerts=True)
@@ -72,4 +75,5 @@ def firefox(profile):
             assert browser.poll() is None, "Firefox did not start."
             time.sleep(0.1)
         connection = stack.enter_context(socket.create_connection(("127.0.0.1", int(port)), timeout=120))
-        yield Firefox(stack.enter_context(connection.makefile("rwb")))
+        stream = stack.enter_context(connection.makefile("rwb"))
+        yield Firefox(stream, stack.enter_context(keyboard_of(env["DISPLAY"])))

@@ -159,6 +159,30 @@ def test_staff_sign_in_and_a_panelist_votes_on_scenes_and_tracks(page, runs, add
         wait_for_text(page, "vendor/", "#model-a")
 
 
+def test_tab_and_space_in_a_game_cast_no_vote(page, runs, addresses):
+    add_scenes(runs)
+    with open_panel(runs, FastClock(), **addresses) as panel, serving(panel) as site:
+        panel.review.approve_all()
+        begin(page, panel.raters.invite("3d")[0].url(site.origin))
+        page.evaluate(HURRY)
+        for number, side in enumerate("ab", 1):
+            page.click(f"[data-side]:nth-child({number})")
+            wait_for_text(page, "Done", f"#left-{side}")
+        wait_until(page, "document.activeElement.tagName === 'IFRAME'")
+        page.evaluate("void (window.clicks = 0, window.onclick = () => window.clicks++)")
+        for _ in range(5):  # The scene does not keep Tab, so the focus leaves it.
+            page.keyboard.press("Tab")
+            time.sleep(0.5)
+            if page.evaluate("document.activeElement.id") == "vote-a":
+                break
+        for key in ("Space", "Enter", "Tab"):
+            page.keyboard.press(key)
+        wait_for_text(page, "Ctrl+Enter: B is better", "#chord")
+        assert page.evaluate("window.clicks") == 0
+        page.keyboard.press("Control+Enter")
+        wait_for_text(page, "Your vote for scene B is saved")
+
+
 def test_a_server_killed_before_a_scene_loads_costs_no_time_and_the_scene_no_blame(page, runs, addresses):
     add_scenes(runs)
     with open_panel(runs) as panel:

@@ -16,10 +16,12 @@ def review_by_keyboard(page, site, entries):
     for left in range(entries, 0, -1):
         expect(page.get_by_text(f"To review ({left})")).to_be_attached()
         expect(page.locator("#stage :is(iframe, audio[src])")).to_be_attached()
-        if page.locator("audio").count():
+        if is_track := page.locator("audio").count():
             page.keyboard.press("1")
         expect(page.locator("#approve")).to_be_enabled()
         page.keyboard.press("a")
+        if not is_track:
+            page.keyboard.press("Control+Enter")
     expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
 
 
@@ -49,7 +51,7 @@ def test_review_vote_close_export_and_rate(browser, runs, benchmark, tasks):
             best, worst = (panel.catalog.find(benchmark, model, "task-0") for model in (MODELS[0], MODELS[2]))
             page.goto(f"{site.origin}/staff/checks?task=task-0&a={best.id}&b={worst.id}")
             # A click just after a scroll can be routed to where the scene's frame was.
-            page.get_by_role("button", name="The answer is A").press("Enter")
+            page.get_by_role("button", name="The answer is A").press("Enter" if is_music else "Control+Enter")
             expect(page.get_by_role("button", name="Retire")).to_be_visible()
             assert page.errors == []
 

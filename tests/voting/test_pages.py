@@ -420,7 +420,8 @@ def test_staff_reject_an_entry_and_approve_a_prompt_from_the_public_by_keyboard(
     expect(page.get_by_text("It may give its model away")).to_be_visible()
     assert live_scene(page).inner_text("#stars") == "★★★★"
     assert SECRET not in page.url
-    page.keyboard.type("rNames a vendor\n")
+    page.keyboard.type("rNames a vendor")
+    page.keyboard.press("Control+Enter")
     expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
     assert [(one.state, one.reason) for one in site.panel.review.standings("3d")] == [("rejected", "Names a vendor")]
 

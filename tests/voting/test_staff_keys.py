@@ -23,6 +23,11 @@ def open_review(page, site, runs, script=""):
     return page.locator("#stage iframe").element_handle().content_frame()
 
 
+def approve(page):
+    page.keyboard.press("a")
+    page.keyboard.press("Control+Enter")
+
+
 def states(site):
     return [one.state for one in site.panel.review.standings()]
 
@@ -36,12 +41,13 @@ def watch_posts(page):
 def test_a_double_a_approves_one_entry_and_u_undoes_it(page, site, runs):
     open_review(page, site, runs)
     page.route("**/staff-*/", lambda route: None)  # The next scene does not arrive.
-    page.keyboard.press("a")
+    approve(page)
     expect(page.locator("#decided")).to_contain_text("You approved Cone")
     expect(page.locator("#stage iframe")).to_be_attached()
     posts = watch_posts(page)
-    page.keyboard.type("aa")
+    approve(page)
     page.keyboard.press("u")
+    page.keyboard.press("Control+Enter")
     expect(page.get_by_role("heading", name="Cone")).to_be_visible()
     assert (posts, states(site), page.errors) == ([], ["waiting"] * 2, [])
 
@@ -64,14 +70,38 @@ def test_keys_meant_for_a_scene_never_decide_even_when_it_stalls(page, site, run
     assert posts == []
     for _ in range(2):
         page.keyboard.press("Escape")
-    page.keyboard.type("rIt hangs\n")
+    page.keyboard.type("rIt hangs")
+    page.keyboard.press("Control+Enter")
     expect(page.locator("#decided")).to_contain_text("You rejected Cone")
     assert (states(site), page.errors) == (["rejected", "waiting"], [])
 
 
+@pytest.mark.parametrize("way_out", ["never played", "pause and resume", "the scene hands the keys back"])
+def test_no_key_of_a_game_decides_once_the_page_has_the_keyboard(page, site, runs, way_out):
+    frame = open_review(page, site, runs)
+    posts = watch_posts(page)
+    if way_out != "never played":
+        page.keyboard.press("1")
+        frame.wait_for_function("document.hasFocus()")
+    while page.locator("#stage").get_attribute("data-keyboard") == "scene":
+        if way_out == "pause and resume":
+            page.keyboard.press("Escape")
+        else:
+            frame.evaluate("parent.postMessage({paragone: 'leave'}, '*')")
+    for key in ["a", "Space", "Enter", "Shift+Enter", "j", "Enter", "r", "w", "Enter", "Escape", "a"]:
+        page.keyboard.press(key)
+    expect(page.locator("#chord")).to_have_text("Ctrl+Enter: Approve")
+    assert (posts, page.get_by_role("heading", name="Cone").count()) == ([], 1)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#decided")).to_contain_text("You approved Cone")
+    assert (states(site), page.errors) == (["approved", "waiting"], [])
+
+
 def test_a_scene_that_calls_focus_does_not_get_the_reason(page, site, runs):
     frame = open_review(page, site, runs)
-    page.keyboard.type("rToo ")
+    page.keyboard.type("rToo")
+    frame.evaluate("parent.postMessage({paragone: 'leave'}, '*')")
+    page.keyboard.type(" ")
     frame.evaluate("setInterval(() => focus(), 20)")
     expect(page.get_by_text("took the keyboard unasked")).to_be_visible()
     page.keyboard.type("dark and sad")
@@ -84,7 +114,7 @@ def test_a_scene_that_calls_focus_does_not_get_the_reason(page, site, runs):
 
 def test_a_scene_that_takes_the_focus_as_it_loads_leaves_the_keys_to_the_page(page, site, runs):
     open_review(page, site, runs, "focus()")
-    page.keyboard.press("a")
+    approve(page)
     expect(page.locator("#decided")).to_contain_text("You approved Cone")
 
 
@@ -104,6 +134,6 @@ def test_the_answer_goes_to_the_pair_that_the_menus_name(page, site, runs):
     page.goto(f"{site.origin}/staff/checks?task=task-0#{SECRET}")
     expect(page.locator("#stage iframe")).to_be_attached()
     page.get_by_label("B", exact=True).select_option(label=MODELS[2])
-    page.get_by_role("button", name=f"The answer is B ({MODELS[2]})").press("Enter")
+    page.get_by_role("button", name=f"The answer is B ({MODELS[2]})").press("Control+Enter")
     expect(page.get_by_role("button", name="Retire")).to_be_visible()
     assert [check.winner_model for check in site.panel.checks.marked("3d")] == [MODELS[2]]

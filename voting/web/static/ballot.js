@@ -1,5 +1,6 @@
 // A voter's page: shows each comparison, keeps its times, and says what became of every vote and report.
 import { byId, onKeys, post, postUntilHeard, recall, remember, showProblem } from "./api.js";
+import "./chord.js";
 import { openPlayer } from "./player.js";
 
 const { link, kind, task } = document.body.dataset;

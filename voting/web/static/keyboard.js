@@ -1,5 +1,5 @@
-// On a staff page single keys decide things, and a scene uses the same keys. So the keyboard belongs either to the
-// page or to the scene, and only the reviewer moves it: where the browser's focus happens to be decides nothing.
+// A staff page and a scene use the same keys. So the keyboard belongs to one or the other, and a scene that calls
+// focus() does not gain it. chord.js keeps a game's keys from deciding while the page has them.
 const MOVEMENT_KEYS = /^[wsd]$/i;
 const DOUBLE_ESCAPE_MS = 1000;
 const TAB_MS = 300;

@@ -202,7 +202,7 @@ export default class Scenes {
       if (!visit.hasSpoken && visit.retries < RETRIES) return this.#recover();
       this.#draw();
       if (document.fullscreenElement === visit.frame) document.exitFullscreen();
-      // A hung scene cannot give the keyboard back. Staff's keys decide things, so theirs must not move unasked.
+      // A hung scene cannot give the keyboard back. On staff's pages, keyboard.js takes it.
       visit.hadFocus = this.#options.takesFocus && document.activeElement === visit.frame;
       if (visit.hadFocus) this.#part("stalled").focus();
     }, SILENCE_MS);
@@ -215,7 +215,7 @@ export default class Scenes {
       this.#fetchAhead();
     }
     if (!source || source !== visit?.frame.contentWindow || !data?.paragone) return;
-    if (data.paragone === "leave") return this.#buttons[this.#side].focus();
+    if (data.paragone === "leave") return document.activeElement === visit.frame && this.#buttons[this.#side].focus();
     if (visit.isSilent && visit.hadFocus && document.activeElement === this.#part("stalled")) this.focus();
     this.#watch(visit);
     if (data.failed > 0 && visit.retries < RETRIES) return this.#recover();

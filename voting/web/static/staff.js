@@ -1,15 +1,21 @@
-// The staff's pages. An element with data-key is pressed, or typed into, by that key.
+// The staff's pages. An element with data-key is pressed, or typed into, by that key. Beside a scene it is only chosen.
 import { byId, onKeys, post } from "./api.js";
+import { isBesideScene } from "./chord.js";
 import { KeyboardOwner } from "./keyboard.js";
 import { openPlayer } from "./player.js";
 
 const SECONDS_BEFORE_APPROVAL = 1;
 const RENEW_CLAIM_MS = 30_000;
 
+function choose(element) {
+  document.activeElement.blur(); // If this one is disabled, the earlier choice must not stand in for it.
+  element.focus({ focusVisible: true });
+}
+
 const keys = {};
 for (const element of document.querySelectorAll("[data-key]")) {
   element.setAttribute("aria-keyshortcuts", element.dataset.key);
-  keys[element.dataset.key] = () => (element.matches("input, select") ? element.focus() : element.click());
+  keys[element.dataset.key] = () => (element.matches("input, select") || isBesideScene() ? choose(element) : element.click());
 }
 onKeys(keys);
 addEventListener("keydown", (event) => event.key === "Escape" && event.target.blur?.());

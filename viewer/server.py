@@ -1,6 +1,5 @@
 """Serves the viewer on this machine only. It has no login."""
 
-import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Thread
@@ -9,6 +8,7 @@ import uvicorn
 
 from harness.store import RunStore
 from paragone_base import MachineError
+from paragone_base.listening import listen
 from paragone_base.progress import Progress, no_progress
 from viewer.app import create_app
 from viewer.index import Index
@@ -20,7 +20,7 @@ def serving(store: RunStore, port: int, progress: Progress = no_progress) -> Ite
     """Serve the viewer, and yield its address. Scenes take the next two ports; with port 0, any three are used."""
     with ExitStack() as stack:
         try:
-            listener = stack.enter_context(socket.create_server((HOSTS[0], port)))
+            listener = stack.enter_context(listen(HOSTS[0], port))
             stages = Stages(stack, listener.getsockname()[1], [port and port + 1, port and port + 2])
         except OSError as error:
             raise MachineError(

@@ -1,6 +1,5 @@
 """Shows a published site on this machine, with its scenes live on a second origin."""
 
-import socket
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from starlette.types import Scope
 
 from paragone.publishing.pages import with_scene_host
 from paragone_base import MachineError
+from paragone_base.listening import listen
 from sandboxes.inside.scene_server import Scene, SceneServer
 
 _HOST = "127.0.0.1"
@@ -38,7 +38,7 @@ class _Pages(StaticFiles):
 def serve(site: Path, scenes: Mapping[str, Scene], port: int, on_ready: Callable[[str], None]) -> None:
     """Serve until interrupted. Port 0 takes any that is free."""
     try:
-        listener = socket.create_server((_HOST, port))
+        listener = listen(_HOST, port)
     except OSError as error:
         raise MachineError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
     origin = f"http://{_HOST}:{listener.getsockname()[1]}"

@@ -13,6 +13,7 @@ import structlog
 import uvicorn
 
 from paragone_base import InputError, MachineError, ParagoneError
+from paragone_base.listening import listen
 from sandboxes.inside.scene_server import SceneServer
 from task_specs import BENCHMARKS
 from voting.address import announcing
@@ -31,7 +32,10 @@ _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
 
 class Server(uvicorn.Server):
-    """Already listening. `serve_forever` answers until a signal comes, or `should_exit` is set."""
+    """The panel's web server, on a socket that is already listening.
+
+    `serve_forever` answers until a signal comes, or `should_exit` is set.
+    """
 
     def __init__(self, site: Site, listener: socket.socket) -> None:
         config = uvicorn.Config(
@@ -67,8 +71,7 @@ def listening(panel: Panel, staff_secret: str | None = None) -> Iterator[Server]
     with ExitStack() as stack:
         family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         with _explaining(settings.host, settings.port, "--port"):
-            listener = stack.enter_context(socket.create_server((settings.host, settings.port), family=family))
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            listener = stack.enter_context(listen(settings.host, settings.port, family))
         site = Site(panel, listener.getsockname()[1], staff_secret or secrets.token_urlsafe(24))
         origin = site.origin
         is_local = host_name(origin) in _LOOPBACK_NAMES
@@ -88,7 +91,10 @@ def listening(panel: Panel, staff_secret: str | None = None) -> Iterator[Server]
 
 
 def _scene_server(site: Site) -> SceneServer:
-    """On the next port up, so that open pages find it again after a restart. Any will do where no proxy expects it."""
+    """Start the scene server on the next port up, so that open pages find it again after a restart.
+
+    If that port is taken and no setting names the scenes' port or URL, any free one is used.
+    """
     settings = site.panel.settings
     port = settings.scene_port or ((settings.port + 1) % 2**16 if settings.port else 0)
     with _explaining(settings.host, port, "--scene-port"):

@@ -34,7 +34,7 @@ _STANDARD = (None, "auto", "default", "global", "standard", "standard_only")
 
 @dataclass(frozen=True)
 class Limits:
-    """The defaults are those of a model that no list knows."""
+    """A model's published limits and abilities. The defaults are those of a model that no list knows."""
 
     context_window: int | None = None
     max_output_tokens: int | None = None
@@ -49,6 +49,7 @@ class Limits:
 
     @property
     def is_retired(self) -> bool:
+        """Whether its retirement date has come, in UTC."""
         return self.retired_on is not None and self.retired_on <= datetime.now(UTC).date().isoformat()
 
 
@@ -87,7 +88,7 @@ def _default_reasoning(facts: Mapping[str, Any]) -> str | None:
 
 
 def limits(owner: str, model_id: str, base_url: str | None = None) -> Limits:
-    """The host's own entry, else the window in the price list, else the limits of the model at its maker."""
+    """Look up a model's limits: the host's own entry, else the price list's window, else the maker's entry."""
     for host in (_host_at(base_url), owner):
         if found := _limits().get((host, model_id)):
             return found
@@ -131,7 +132,7 @@ def list_price(owner: str, model_id: str, base_url: str | None, options: Mapping
     if not all(any(when.get(name) == value for when in variants) for name, value in chosen.items()):
         return None
     prices = model.get_prices(datetime.now(UTC), chosen)
-    lifetime = _cache_lifetime(options)
+    lifetime = cache_lifetime(options)
     write = prices.cache_write_1h_mtok if lifetime == "1h" else prices.cache_write_mtok
     if lifetime not in (None, "5m", "30m") and not (lifetime == "1h" and write):
         return None
@@ -158,7 +159,8 @@ def audio_price(owner: str, model_id: str, base_url: str | None) -> float | None
     return _rate(rate, -1) if rate else None
 
 
-def _cache_lifetime(options: Mapping[str, Any]) -> object:
+def cache_lifetime(options: Mapping[str, Any]) -> object:
+    """The `ttl` that a request's options ask of the cache, or None."""
     table = options.get("cache_control") or options.get("prompt_cache_options")
     return table.get("ttl") if isinstance(table, Mapping) else None
 

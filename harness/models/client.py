@@ -34,7 +34,7 @@ _HOUR_CACHE: Json = {"type": "ephemeral", "ttl": "1h"}
 
 
 class Client(ABC):
-    """A subclass opens a stream of events for a request, and reads a reply from them."""
+    """The base of every model client. A subclass opens a stream of events for a request, and reads a reply from it."""
 
     prefix: ClassVar[str]
     api: ClassVar[Api]
@@ -100,10 +100,10 @@ class Client(ABC):
 
     @abstractmethod
     def read(self, events: Iterator[Json], request: Request) -> Reply:
-        """Raises Failure if the events hold an error, or end before the reply does."""
+        """Assemble the reply. Raises Failure if the events hold an error, or end before the reply does."""
 
     def discover(self) -> dict[str, Any]:
-        """What the provider says of the model's limits, where the lists may not know better."""
+        """Ask the provider for the model's limits, as fields of `catalog.Limits`. By default nothing is asked."""
         return {}
 
     def adapt(self, refusal: BadRequest) -> bool:
@@ -112,16 +112,18 @@ class Client(ABC):
 
     @property
     def reasoning(self) -> str | None:
+        """The reasoning setting in the options, else the model's listed default, else None."""
         default = self.limits.default_reasoning
         return reasoning_setting(self.entry.options) or (default and f"{default} (default)")
 
     @property
     def caps_by_default(self) -> bool:
-        """Whether a request with no output cap may be given a small one."""
+        """Whether the server may apply a small output cap of its own to a request that names none."""
         return True
 
     @property
     def provider(self) -> str:
+        """The provider whose concurrency and back-off apply, unless the model's table names another or a URL."""
         return self.prefix
 
     @property
@@ -131,6 +133,7 @@ class Client(ABC):
 
     @property
     def key(self) -> str:
+        """The API key, read from the environment each time. Empty if it is not set."""
         return os.environ.get(self.key_variable, "").strip()
 
     @property
@@ -140,9 +143,14 @@ class Client(ABC):
 
     @property
     def needs_key(self) -> bool:
+        """Whether `require_key` fails when `key_variable` is not set."""
         return True
 
     def require_key(self) -> None:
+        """Make the free checks before a call: the key, the headers and the model's name. It also loads the SDK.
+
+        Raises AccountError for a missing or malformed key, and what `require_model` raises.
+        """
         if not self.key and self.needs_key:
             raise AccountError(
                 f"{self.key_variable} is not set, and {self.prefix}/{self.model_id} needs it. "
@@ -173,10 +181,14 @@ class Client(ABC):
             )
 
     def load_sdk(self) -> None:
-        """It takes seconds, so it is done with the check of the key, before any attempt's clock runs."""
+        """Import the provider's SDK. That takes seconds, so `require_key` does it before any attempt's clock runs."""
         import_module(self.owner)
 
     def complete(self, request: Request, cancel: Event) -> Reply:
+        """Make one call and return its priced reply, or raise one of harness.errors.
+
+        A refused request is sent again only if its form can be adapted or its output cap lowered.
+        """
         self.require_key()
         cap = self._cap.for_request(request) if self.caps_by_default else self.entry.max_output_tokens
         while True:
@@ -223,34 +235,36 @@ class Client(ABC):
         raise error
 
     def most_usd(self, input_tokens: int) -> float | None:
+        """The most that a call can cost, with the longest reply allowed. None if the price is unknown."""
         price = self._price()
         return price.most(input_tokens, self._cap.largest) if price else None
 
     def shown(self, result: ToolResult) -> tuple[str, Image | None]:
-        """A result as this model can take it. No API takes empty text."""
+        """A tool result's text and image for this model: the text is never empty, and an image needs vision."""
         text = result.text if result.text.strip() else "(no output)"
         if result.image and not self.profile.vision:
             return f"{text}\n(The image is left out, because you cannot see images.)", None
         return text, result.image
 
     def cache_key(self, request: Request) -> dict[str, str]:
-        """OpenAI routes calls with the same key to the same cache."""
+        """The `prompt_cache_key` field, by which OpenAI routes a task's calls to one cache. Empty without caching."""
         digest = hashlib.sha256(ascii((request.task, request.system)).encode()).hexdigest()
         return {"prompt_cache_key": digest[:32]} if self.entry.prompt_caching else {}
 
     @property
     def is_claude(self) -> bool:
+        """Whether the model is Claude, whose requests need `cache_control` to be cached."""
         return "claude" in self.model_id.lower()
 
     def cache_control(self) -> Json:
-        """Claude caches only what is marked, whichever way it is reached."""
+        """The `cache_control` field for Claude, which caches only what is marked. Empty for other models."""
         if not (self.entry.prompt_caching and self.is_claude):
             return {}
         return {"cache_control": self.entry.options.get("cache_control", self._default_cache)}
 
     @cached_property
     def _default_cache(self) -> Json:
-        """An hour, since one long reply or command outlasts five minutes, unless only the hour has no list price."""
+        """The one-hour cache, unless only the five-minute one has a list price. One long reply can outlast that."""
         hour, usual = (
             catalog.list_price(self.owner, self.listed_id, self.base_url, options)
             for options in ({"cache_control": _HOUR_CACHE}, {})
@@ -258,10 +272,10 @@ class Client(ABC):
         return _HOUR_CACHE if hour or not usual else {"type": "ephemeral"}
 
     def _price(self, **served: object) -> Price | None:
-        """Looked up for each call, because some prices change with the hour."""
+        """The table's price or else the list's, looked up for each call because some change with the hour."""
         options = self.cache_control() | self.entry.options | served
         if price := self.entry.price:
-            return price.with_hour_cache() if options.get("cache_control") is _HOUR_CACHE else price
+            return price.with_hour_cache() if catalog.cache_lifetime(options) == "1h" else price
         return catalog.list_price(self.owner, self.listed_id, self.base_url, options)
 
     def _with_cost(self, reply: Reply, request: Request) -> Reply:
@@ -301,7 +315,7 @@ class Client(ABC):
 
 
 def host_of(url: str | None) -> str | None:
-    """With its port, and without a login, path or query, any of which may hold a key."""
+    """A URL's host and port, without the login, path or query, any of which may hold a key."""
     return urlsplit(url or "").netloc.rpartition("@")[2] or None
 
 

@@ -60,9 +60,10 @@ def test_a_listed_model_needs_no_price_in_the_settings(talk_to, route):
 
 
 @pytest.mark.parametrize("route", [route for route in ALL if route.server is ANTHROPIC.server])
-def test_an_hour_in_the_cache_is_asked_for_and_costs_more(talk_to, route):
+@pytest.mark.parametrize("own", [{}, {"price": PRICE}])
+def test_an_hour_in_the_cache_is_asked_for_and_costs_more(talk_to, route, own):
     mark = {"type": "ephemeral", "ttl": "1h"}
-    talk = talk_to(route, [Turn("Done.", usage=CACHED)], {"options": {"cache_control": mark}})
+    talk = talk_to(route, [Turn("Done.", usage=CACHED)], {"options": {"cache_control": mark}, **own})
     assert talk.ask().rates["cache_write"] == 6
     assert talk.server.requests[0].body["system"][0]["cache_control"] == mark
 

@@ -13,12 +13,15 @@ from rating.bradley_terry import Fit
 # Sizes of a table of [cluster, model]: the largest that is made whole, and one block of a larger one.
 _DENSE_CELLS = 2_000_000
 _BLOCK_CELLS = 200_000
-_VOTES_PER_LOOK = 20_000
+_VOTES_PER_CHUNK = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """A vote's score is its weighted residual. A vote with a blank cell, code 0, is a cluster of its own."""
+    """The votes' contributions to the gradient of the log-likelihood, which can be summed by cluster.
+
+    A vote's score is its weighted residual. A vote with a blank cell, code 0, is a cluster of its own.
+    """
 
     ballots: Ballots
     fit: Fit
@@ -31,10 +34,10 @@ class Scores:
         return residuals
 
     def clustered(self, column: Integers) -> tuple[Floats, int] | None:
-        """G/(G-1) times the sum of u u' over the G clusters, u being the score summed in one; and G.
+        """The meat of the cluster sandwich estimator and the number of clusters, G. None if under two are named.
 
-        G counts the clusters that bear on the core, and blank cells only where they are the greater part. None if
-        fewer than two clusters are named.
+        The meat is G/(G-1) times the sum of u u' over the clusters, where u is the score summed in one. G counts the
+        clusters that bear on the core, and blank cells only where they are the majority.
         """
         height, of_core = int(column.max()) + 1, column if self._core_rows is None else column[self._core_rows]
         is_dense = height * len(self.ballots.models) <= _DENSE_CELLS
@@ -56,7 +59,7 @@ class Scores:
         """In how many clusters each model has votes. Counting stops for a model once it has `enough`."""
         ballots, width = self.ballots, len(self.ballots.models)
         seen, counts = np.zeros(0, dtype=np.int64), np.zeros(width, dtype=np.int64)
-        for rows in chunks(len(ballots), _VOTES_PER_LOOK):
+        for rows in chunks(len(ballots), _VOTES_PER_CHUNK):
             if not (wanted := counts < enough).any():
                 break
             for own, rival in (ballots.a[rows], ballots.b[rows]), (ballots.b[rows], ballots.a[rows]):
@@ -87,7 +90,7 @@ class Scores:
         return sums.astype(np.float64, copy=False).reshape(height, width)
 
     def _meat_of_singles(self, rows: Integers) -> Floats:
-        """Votes that are clusters of their own need no product of matrices."""
+        """The meat from votes that are each a cluster of their own, which needs no matrix product."""
         squares = np.zeros(self.residuals.size)
         for part in chunks(len(rows)):
             squares += np.bincount(self.ballots.cells(rows[part]), self._of(rows[part]) ** 2, squares.size)

@@ -36,6 +36,8 @@ REASONS = {
 
 @dataclass(frozen=True, eq=False)
 class Eligibility:
+    """Which rows count, how many were left out for each reason, and the verdicts on the sessions."""
+
     # Each row's index in BENCHMARKS.
     benchmarks: Integers
     # The rows that were asked for, and those of them that no rule leaves out.
@@ -47,7 +49,11 @@ class Eligibility:
     verdicts: Verdicts
 
 
-def sift(votes: Votes, options: Options, settings: RatingSettings) -> Eligibility:
+def decide_eligibility(votes: Votes, options: Options, settings: RatingSettings) -> Eligibility:
+    """Apply the rules that exclude votes, in the order of REASONS, and free `votes.seconds`.
+
+    Raises InputError if no vote is for the benchmark or by the rater that `options` names.
+    """
     _require_judge_as_source(votes)
     benchmarks = _benchmarks(votes, options)
     duplicates = find_duplicates(votes)
@@ -83,7 +89,7 @@ def sift(votes: Votes, options: Options, settings: RatingSettings) -> Eligibilit
 
 
 def _require_judge_as_source(votes: Votes) -> None:
-    """A judge's votes whose source was cleared or dropped would pass for a panel's."""
+    """Refuse a judge's vote whose source was cleared or dropped, since it would pass for a panelist's."""
     marked = votes["judge_version"].where(bool) | votes["order_changed"].where(bool)
     if marked.any() and (wrong := marked & votes["source"].where(JUDGE.__ne__)).any():
         raise votes.error(

@@ -123,9 +123,9 @@ def _has_both(counting: Counting, rows: Mask, outcomes: Sequence[AttemptOutcome]
 def _compared(
     counting: Counting, benchmark: str, a: str, b: str, name: str | None, rows: Mask, outcomes: Sequence[AttemptOutcome]
 ) -> HeadToHead:
-    table, eligible = counting.table, counting.sifted.eligible
+    table, eligible = counting.table, counting.eligibility.eligible
     met = rows & table["model_a"].where({a, b}.__contains__) & table["model_b"].where({a, b}.__contains__)
-    judge = None if name is None else judged.measure(name, table, met, counting.asked[benchmark], counting.sifted)
+    judge = None if name is None else judged.measure(name, table, met, counting.asked[benchmark], counting.eligibility)
     tasks = tuple(_task_results(counting, met, outcomes, a, b))
     counts = Counter(one.result for one in tasks)
     # Failures are known for every task. Where votes are not, they would otherwise outweigh them.
@@ -145,12 +145,15 @@ def _compared(
         if len(both_made) < len(tasks):
             detail += f" So that failures do not outweigh votes, each counts as {weight:.2f} of a {noun} in the gap."
         warnings.append(Notice("tasks_left_out", detail))
+    if damaged := [f"{one.model} at {one.task}" for one in outcomes if one.outcome == "damaged"]:
+        detail = f"A failure may be missing from the count, as these are damaged: {notices.listing(damaged)}."
+        warnings.append(Notice("damaged_attempts", detail))
     if not outcomes:
         warnings.append(Notice("attempts_missing", "No attempts file lay beside the votes, so no failure is counted."))
     if (met & eligible & (table["task"].codes == 0)).any():
         detail = f"Each vote that names no task stands as a {noun} of its own, so the interval may be too narrow."
         warnings.append(Notice("not_clustered", detail))
-    these = notices.counted(wins + ties + losses, noun)
+    these = notices.counted(wins + ties + losses, noun if outcomes or table["task"].codes[met].any() else "vote")
     answer = f"{better} is better than {b if better == a else a}, on the evidence of {these}."
     if not better:
         answer = f"{these} cannot tell whether {a} or {b} is better."
@@ -168,7 +171,7 @@ def _task_results(
     missing: dict[str, Result] = {}
     for row in np.flatnonzero(met).tolist():
         task, winner = table["task"][row] or f"(vote {row + 1})", table["winner"][row]
-        if counting.sifted.eligible[row]:
+        if counting.eligibility.eligible[row]:
             cast[task][judged.SCORES[winner] if table["model_a"][row] == a else 1 - judged.SCORES[winner]] += 1
         elif winner in NO_VERDICT:
             missing[task] = "refused" if winner == "refused" else "unusable"

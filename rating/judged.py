@@ -54,30 +54,33 @@ def by_voter(votes: Votes, rows: Mask) -> dict[str | None, Mask]:
     return groups
 
 
-def without_failed_entries(votes: Votes, sifted: Eligibility, outcomes: Sequence[AttemptOutcome]) -> Eligibility:
+def without_failed_entries(votes: Votes, eligibility: Eligibility, outcomes: Sequence[AttemptOutcome]) -> Eligibility:
     """Withdraw a judge's votes on entries that have failed since. Unlike a panel, a judge may rule before review."""
-    rows = np.flatnonzero(sifted.eligible & votes["source"].where(JUDGE.__eq__))
+    rows = np.flatnonzero(eligibility.eligible & votes["source"].where(JUDGE.__eq__))
     failures = {(one.benchmark, one.model, one.task): one.outcome for one in outcomes if one.is_failure}
     names, stale = list(BENCHMARKS), defaultdict(list)
     for row in rows.tolist() if failures else ():
-        benchmark, task = names[sifted.benchmarks[row]], votes["task"][row]
+        benchmark, task = names[eligibility.benchmarks[row]], votes["task"][row]
         found = (failures.get((benchmark, votes[side][row], task)) for side in ("model_a", "model_b"))
         if outcome := next(filter(None, found), None):
             stale[benchmark, outcome].append(row)
     if not stale:
-        return sifted
+        return eligibility
     kept = np.ones(len(votes), dtype=bool)
     kept[np.concatenate(list(stale.values()))] = False
     left_out = [LeftOut(benchmark, "withdrawn", len(own), outcome) for (benchmark, outcome), own in stale.items()]
     return replace(
-        sifted, eligible=sifted.eligible & kept, standing=sifted.standing & kept, left_out=sifted.left_out + left_out
+        eligibility,
+        eligible=eligibility.eligible & kept,
+        standing=eligibility.standing & kept,
+        left_out=eligibility.left_out + left_out,
     )
 
 
-def measure(name: str, votes: Votes, rows: Mask, benchmark: Mask, sifted: Eligibility) -> Judge:
-    """Describe a judge by its `rows`, and by the people's votes among the `benchmark`'s rows."""
-    rows, own = rows & sifted.standing, rows & sifted.eligible
-    people = benchmark & sifted.eligible & votes["source"].where(lambda source: source != JUDGE)
+def measure(name: str, votes: Votes, rows: Mask, benchmark: Mask, eligibility: Eligibility) -> Judge:
+    """Measure a judge's consistency on its `rows`, and its agreement with people among the `benchmark`'s rows."""
+    rows, own = rows & eligibility.standing, rows & eligibility.eligible
+    people = benchmark & eligibility.eligible & votes["source"].where(lambda source: source != JUDGE)
     refused, unusable = (int((rows & votes["winner"].where(kind.__eq__)).sum()) for kind in NO_VERDICT)
     both_orders = int((own & votes["order_changed"].where(bool)).sum())
     changed = int((own & votes["order_changed"].where("true".__eq__)).sum())
@@ -98,7 +101,7 @@ def measure(name: str, votes: Votes, rows: Mask, benchmark: Mask, sifted: Eligib
 
 
 def about_judge(judge: Judge) -> Iterator[Notice]:
-    """What must be said wherever a judge's result is shown."""
+    """Yield the notices that go with a judge's results wherever they are shown."""
     yield Notice("model_judged", f"Model-judged: these verdicts are by {judge.name}, not by people.")
     if judge.order_changed is None:
         yield Notice("order_changed", "No pair is on record as judged in both orders.")

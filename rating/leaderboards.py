@@ -19,7 +19,7 @@ from rating.audit import audit
 from rating.ballots import A_WINS, B_WINS, TIE, Ballots
 from rating.boards import BoardMaker
 from rating.duplicates import find_duplicates
-from rating.eligibility import REASONS, Eligibility, sift
+from rating.eligibility import REASONS, Eligibility, decide_eligibility
 from rating.reading.names import spelled_as
 from rating.reading.sources import VoteSources
 from rating.reading.votes import Votes, read_votes
@@ -53,10 +53,15 @@ def rate(
     options = Options(benchmark, cluster, anchor, min_votes, rater, include_public)
     settings = settings or RatingSettings()
     counting = count_votes(votes, options, settings, attempts)
-    table, sifted, outcomes, simulated = counting.table, counting.sifted, counting.outcomes, counting.simulated
+    table, eligibility, outcomes, simulated = (
+        counting.table,
+        counting.eligibility,
+        counting.outcomes,
+        counting.simulated,
+    )
     options = _with_anchor(counting.options, table)
     warnings = tuple(notices.about_input(table))
-    left_out, rated = list(sifted.left_out), sifted.eligible.copy()
+    left_out, rated = list(eligibility.left_out), eligibility.eligible.copy()
     boards: list[Board] = []
     audits: list[Audit] = []
     for name, asked in counting.asked.items():
@@ -66,14 +71,14 @@ def rate(
             if judge_name is not None:
                 maker = maker.for_judge()
                 rated &= ~rows  # No session vouches for a judge.
-            part = _rate_benchmark(table, rows & sifted.eligible, maker, own)
+            part = _rate_benchmark(table, rows & eligibility.eligible, maker, own)
             if part.left_out is not None:
                 left_out.append(LeftOut(name, part.reason, int(np.count_nonzero(part.left_out))))
                 rated &= ~part.left_out
             for board in _with_absent_models(part.boards, table, rows, own):
                 said = list(labels(maker.options, simulated))
                 if judge_name is not None:
-                    judge = judged.measure(judge_name, table, rows & _in_slice(table, board), asked, sifted)
+                    judge = judged.measure(judge_name, table, rows & _in_slice(table, board), asked, eligibility)
                     board, said = replace(board, judge=judge), [*said, *judged.about_judge(judge)]
                 boards.append(_warned(board, (*said, *warnings) if board.slice == OVERALL else said))
             audits += [part.audit] if part.audit and judge_name is None else []
@@ -82,7 +87,7 @@ def rate(
         boards=tuple(boards),
         rows=len(table),
         excluded=FrozenDict({reason: excluded[reason] for reason in REASONS if excluded[reason]}),
-        sessions=sifted.verdicts.summary(sifted.standing, rated),
+        sessions=eligibility.verdicts.summary(eligibility.standing, rated),
         audits=tuple(audits),
         inputs=(*table.inputs, *counting.attempt_files),
         simulated=simulated,
@@ -97,10 +102,10 @@ def rate(
 
 @dataclass(frozen=True, eq=False)
 class Counting:
-    """The votes as read and sifted, with the attempts beside them. `asked` has each benchmark's rows."""
+    """The votes as read, which of them count, and the attempts. `asked` marks each requested benchmark's rows."""
 
     table: Votes
-    sifted: Eligibility
+    eligibility: Eligibility
     asked: dict[str, Mask]
     options: Options
     outcomes: list[AttemptOutcome]
@@ -113,19 +118,19 @@ def count_votes(votes: VoteSources, options: Options, settings: RatingSettings, 
     options = _checked(options)
     table = read_votes(votes)
     _require_sane_size(table)
-    simulated = _is_simulated(table)
-    sifted = sift(table, options, settings)
+    eligibility = decide_eligibility(table, options, settings)
+    simulated = _is_simulated(table, eligibility.asked)
     asked = {
         name: rows
         for index, name in enumerate(BENCHMARKS)
-        if (rows := sifted.asked & (sifted.benchmarks == index)).any()
+        if (rows := eligibility.asked & (eligibility.benchmarks == index)).any()
     }
     outcomes, attempt_files = read_beside(table.files) if attempts is None else (list(attempts.outcomes), [])
     outcomes = _as_the_votes_spell([one for one in outcomes if one.benchmark in asked or not len(table)], table)
     if attempts is not None and asked:
         _require_own_attempts(attempts, outcomes, list(asked), simulated)
-    sifted = judged.without_failed_entries(table, sifted, outcomes)
-    return Counting(table, sifted, asked, options, outcomes, attempt_files, simulated)
+    eligibility = judged.without_failed_entries(table, eligibility, outcomes)
+    return Counting(table, eligibility, asked, options, outcomes, attempt_files, simulated)
 
 
 def judge_sessions(votes: VoteSources, settings: RatingSettings | None = None) -> tuple[Session, ...]:
@@ -259,11 +264,13 @@ def _require_sane_size(votes: Votes) -> None:
             )
 
 
-def _is_simulated(votes: Votes) -> bool:
-    simulated = votes["simulated"].where(bool)
-    if simulated.any() and not simulated.all():
-        cause = f"this vote is simulated and {votes.place(int(simulated.argmin()))} is real. Rate them apart."
-        raise votes.error(int(simulated.argmax()), "simulated", cause)
+def _is_simulated(votes: Votes, asked: Mask) -> bool:
+    marked = votes["simulated"].where(bool)
+    simulated, real = asked & marked, asked & ~marked
+    if simulated.any() and real.any():
+        cause = f"this vote is simulated and {votes.place(int(real.argmax()))} is real. Rate them apart"
+        hint = ", as with --benchmark if their benchmarks differ. Votes on a scripted model count as simulated."
+        raise votes.error(int(simulated.argmax()), "simulated", cause + hint)
     return bool(simulated.any())
 
 
@@ -274,7 +281,7 @@ def _require_own_attempts(
         raise InputError("That is the demo's folder, and these votes are real. Name the folder that they came from.")
     if all(one.outcome == "pending" for one in outcomes):
         raise InputError(
-            f"The runs folder holds no finished {' or '.join(benchmarks)} attempt. Name another, or leave out --runs."
+            f"The runs folder holds no finished {' or '.join(benchmarks)} attempt. Name the votes' own with --runs."
         )
 
 
@@ -297,7 +304,7 @@ def _with_anchor(options: Options, votes: Votes) -> Options:
 
 
 def labels(options: Options, simulated: bool) -> Iterator[Notice]:
-    """What every board must say of itself, wherever it is shown."""
+    """Yield the notices that every board carries if its votes are simulated or include the public's."""
     if simulated:
         yield Notice("simulated", "These votes are simulated. The ratings say nothing of real models.")
     if options.include_public and options.rater is None:

@@ -37,6 +37,7 @@ class Spread:
     in_one_cluster: tuple[int, ...] = ()
 
     def at_least(self, other: "Spread") -> Self:
+        """A copy in which each error and margin is raised to the other's, where that is larger."""
         errors, margins = np.maximum(self.errors, other.errors), np.maximum(self.margins, other.margins)
         return replace(self, errors=errors, margins=margins)
 
@@ -55,12 +56,14 @@ class _OneWay:
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
+    """Computes the standard errors and margins of one fit, by each estimator."""
+
     ballots: Ballots
     fit: Fit
     rater_weights: Floats | None
 
     def independent(self, estimator: Estimator) -> Spread:
-        """The method's own spread, which takes every vote to be independent."""
+        """The errors and margins by the published method, which takes every vote to be independent."""
         variances = _variances(self.fit.covariance) if estimator == "hessian" else self._per_vote
         errors = ELO_PER_LOGIT * np.sqrt(variances)
         return Spread(estimator, errors, NORMAL_95 * errors)
@@ -74,10 +77,10 @@ class Uncertainty:
         if not ways:
             return None
         variances = self._two_way(*ways.values()) if len(ways) == 2 else next(iter(ways.values())).variances
-        reach, any_alone = np.zeros(len(variances)), np.zeros(len(variances), dtype=bool)
+        critical, any_alone = np.zeros(len(variances)), np.zeros(len(variances), dtype=bool)
         for way in ways.values():
-            own_reach, alone = self._reach(way)
-            reach, any_alone = np.maximum(reach, own_reach), any_alone | alone
+            own_critical, alone = self._critical_values(way)
+            critical, any_alone = np.maximum(critical, own_critical), any_alone | alone
             # Within its only cluster a model's scores sum to zero, so the spread between clusters is the others'.
             borrowed = _variances(np.diag(alone * way.between * way.clusters))
             variances = np.where(alone | alone[:, None], np.maximum(variances, self._per_vote) + borrowed, variances)
@@ -85,7 +88,7 @@ class Uncertainty:
         return Spread(
             "both" if len(ways) == 2 else next(iter(ways)),
             errors,
-            errors * np.maximum(reach, reach[:, None]),
+            errors * np.maximum(critical, critical[:, None]),
             fewest=min((way.clusters, name) for name, way in ways.items()),
             floor=student_95(tasks.clusters - 1) * ELO_PER_LOGIT * math.sqrt(tasks.between) if tasks else None,
             in_one_cluster=tuple(np.flatnonzero(any_alone).tolist()),
@@ -103,7 +106,7 @@ class Uncertainty:
         if column.min() == column.max() or not (found := self._scores.clustered(column)):
             return None
         meat, clusters = found
-        variances = self._wrap(meat)
+        variances = self._sandwich(meat)
         between = float((variances - self._per_vote).diagonal()[self.fit.core].mean())
         return _OneWay(column, meat, variances, clusters, max(between, 0))
 
@@ -112,12 +115,12 @@ class Uncertainty:
         if not (tasks.column.all() and raters.column.all()):
             cells *= (tasks.column > 0) & (raters.column > 0)
         shared, _ = self._scores.clustered(cells) or (self._per_vote_meat, 0)
-        variances = self._wrap(tasks.meat + raters.meat - shared)
+        variances = self._sandwich(tasks.meat + raters.meat - shared)
         # A difference of estimates can come out negative.
         simpler = np.maximum(tasks.variances, raters.variances)
         return np.where(variances < _COLLAPSED * self._per_vote, simpler, variances)
 
-    def _reach(self, way: _OneWay) -> tuple[Floats, Mask]:
+    def _critical_values(self, way: _OneWay) -> tuple[Floats, Mask]:
         """How many standard errors make each model's margin, and which models are in one cluster only.
 
         A model that was seen on few of the tasks, or by few of the raters, has only those degrees of freedom.
@@ -127,8 +130,8 @@ class Uncertainty:
         enough = np.where(self.ballots.votes < WELL_MEASURED_VOTES, 2, min(total, _MANY_CLUSTERS))
         seen = self._scores.clusters_by_model(way.column, enough)
         sizes = np.where((seen > 1) & (seen < enough), seen, total).tolist()
-        reach = [student_95(size - 1) * math.sqrt(size / (size - 1) * (total - 1) / total) for size in sizes]
-        return np.array(reach), seen == 1
+        critical = [student_95(size - 1) * math.sqrt(size / (size - 1) * (total - 1) / total) for size in sizes]
+        return np.array(critical), seen == 1
 
     @cached_property
     def _scores(self) -> Scores:
@@ -144,18 +147,21 @@ class Uncertainty:
 
     @cached_property
     def _per_vote(self) -> Floats:
-        return self._wrap(self._per_vote_meat)
+        return self._sandwich(self._per_vote_meat)
 
     @cached_property
     def _unobserved_meat(self) -> Floats:
-        """Where votes never varied (all ties, or all one way), residuals show no spread. The model's own stands in."""
+        """The model's expected score covariance for pairs whose votes never varied (all ties, or all one way).
+
+        Their residuals show no spread.
+        """
         groups, chances = self.ballots.groups, self.fit.chances
         unvaried = self.tied_only | (groups[:, None] != groups)
         expected = both_sides(self._squared_weights.sum(axis=2)) * chances * chances.T
         return self.fit.score_covariance(expected * unvaried) + np.diag(self.fit.prior_information)
 
-    def _wrap(self, meat: Floats) -> Floats:
-        """Make a sandwich of `meat`. A variance that rounding or subtraction left negative becomes zero."""
+    def _sandwich(self, meat: Floats) -> Floats:
+        """The sandwich estimator's variances for `meat`. One that rounding or subtraction left negative becomes 0."""
         return np.maximum(_variances(self.fit.bread @ (meat + self._unobserved_meat) @ self.fit.bread.T), 0)
 
 

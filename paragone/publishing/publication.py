@@ -63,7 +63,7 @@ class Published:
 
 
 class Publication:
-    """Making one checks everything and writes nothing."""
+    """A site that is checked and ready to write. Constructing it writes nothing to the output folders."""
 
     def __init__(
         self,
@@ -75,6 +75,11 @@ class Publication:
         options: Options,
         settings: RatingSettings,
     ) -> None:
+        if not runs.is_dir():
+            raise InputError(
+                f"A site shows the entries, and there is no runs folder at {runs}. Name it with --runs. "
+                "From votes alone, paragone rate --out writes the boards."
+            )
         self._store, self._choices = RunStore(runs), choices
         self._folder, self._scene_folder = _folders(self._store, out, scene_out, choices)
         self._outcomes = RunOutcomes(runs, options.benchmark)
@@ -135,7 +140,7 @@ class Publication:
         self._scene_files = scenes.scene_files(self._store, collection.scenes) if is_live else {}
 
     def sizes(self) -> Iterator[str]:
-        """How large it will be, and which tracks and models it leaves out."""
+        """Yield lines for the user on how large the site will be, and which tracks and models it leaves out."""
         for folder, files in (self._folder, self._files), (self._scene_folder, self._scene_files):
             if files:
                 size = size_text(sum(file.size for file in files.values()))
@@ -143,13 +148,18 @@ class Publication:
         for section in self.site.sections:
             if note := sample_note(section, self.site.catalog.seed):
                 yield f"{section.benchmark.title}: {note} Change that with --prompts and --seed."
+            if not section.ratings:
+                yield f"{section.benchmark.title}: the board is empty. paragone rate says why."
         if self._left_out:
             yield f"Left out, as no vote names them: {listing(self._left_out)}."
 
     def write(self, progress: Progress = no_progress) -> Changes:
-        """Scenes go first, so that no page names one that is missing. Those of an earlier publishing are removed."""
+        """Update the scene folder and the site, removing files that are no longer published.
+
+        Scenes go first, so that no page names one that is missing.
+        """
         parts, files = [], self._files
-        if self._scene_files or self._scene_folder.is_ours:
+        if self._choices.scene_url and (self._scene_files or self._scene_folder.is_ours):
             parts.append(self._scene_folder.update(self._scene_files, progress))
         if self._scene_files:
             files = files | {SCENE_FILES: File.of((self._scene_folder.root / MANIFEST).read_bytes())}
@@ -157,6 +167,7 @@ class Publication:
         return Changes(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def result(self, changes: Changes | None) -> Published:
+        """Summarise the publication for the caller. `changes` is what `write` returned, or None for a dry run."""
         live = {
             name: Scene(stored.output, self._store.root / "vendor" / str(stored.record.vendor))
             for name, stored in self._collection.scenes.items()
@@ -198,6 +209,11 @@ def _folders(store: RunStore, out: Path, scene_out: Path | None, choices: Choice
     if scene_out.resolve().is_relative_to(site) or site.is_relative_to(scene_out.resolve()):
         raise InputError("Scenes must not run on the site's own origin, so neither folder may be in the other.")
     folders = Folder(out, OWNED), Folder(scene_out, scenes.OWNED)
+    if not choices.scene_url and folders[1].is_ours and any(folders[1].names()):
+        raise InputError(
+            f"{out} was published with live scenes, in {scene_out}. Give the same --scene-url again to keep them, "
+            "or delete that folder to publish pictures only."
+        )
     for folder in folders[: 2 if choices.scene_url else 1]:
         store.refuse_as_output(folder.root)
         if store.root.resolve().is_relative_to(folder.root.resolve()):
@@ -217,7 +233,7 @@ def _catalog_bytes(catalog: Catalog) -> bytes:
 
 
 def _read_back(data: dict[str, bytes]) -> Site:
-    """The pages are made from the public files alone, so they can hold nothing that those do not."""
+    """Load the Site from its public data files alone, so that the pages can hold nothing that those do not."""
     with TemporaryDirectory() as folder:
         for name, content in data.items():
             (path := Path(folder, name)).parent.mkdir(exist_ok=True)

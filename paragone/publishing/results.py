@@ -46,6 +46,7 @@ class Result:
 
     @property
     def is_shown(self) -> bool:
+        """Whether the entry is eligible and has a published poster or track."""
         return self.attempt.outcome == "eligible" and bool(self.entry.poster or self.entry.track)
 
 
@@ -62,14 +63,17 @@ class Section:
 
     @cached_property
     def overall(self) -> list[Board]:
+        """The boards over all tasks: one for people, if they voted, and one for each judge."""
         return [board for board in self.boards if board.slice == OVERALL]
 
     @property
     def voter(self) -> Voter:
+        """The judge behind the leading board, or None for people. That voter's preferences order the entries."""
         return self.overall[0].judge_name
 
     @cached_property
     def ratings(self) -> dict[str, Rating]:
+        """The leading board's ratings, by model. An unrated model is absent."""
         return {one.model: one for one in self.overall[0].ratings}
 
     @cached_property
@@ -92,6 +96,7 @@ class Section:
 
     @cached_property
     def by_task(self) -> dict[str, list[Result]]:
+        """Each task's results by its id, the most preferred first."""
         found: dict[str, list[Result]] = {task.id: [] for task in self.tasks}
         for result in self.ranked:
             found[result.task.id].append(result)
@@ -99,6 +104,7 @@ class Section:
 
     @cached_property
     def by_model(self) -> dict[str, list[Result]]:
+        """Each model's results, the most preferred first. A model with none has an empty list."""
         found: dict[str, list[Result]] = {model: [] for model in self.models}
         for result in self.ranked:
             found[result.model].append(result)
@@ -117,9 +123,11 @@ class Section:
         return [one for one in self.boards if one.slice != OVERALL and one.judge_name == overall.judge_name]
 
     def model_page(self, model: str) -> str:
+        """The path of a model's page, from the site's root."""
         return f"{self.benchmark.name}/models/{slug(model)}.html"
 
     def task_page(self, task: Task) -> str:
+        """The path of a task's page, from the site's root."""
         return f"{self.benchmark.name}/tasks/{slug(task.id)}.html"
 
 
@@ -139,6 +147,7 @@ class Site:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Load a site's data folder, fit its boards, and count each entry's wins, ties and losses."""
         catalog = Catalog.read(folder)
         leaderboards = fit(folder / VOTES, catalog.options, catalog.settings)
         counting = count_votes(folder / VOTES, catalog.options, catalog.settings, None)
@@ -153,7 +162,7 @@ class Site:
         votes, sections, strangers, since_failed = counting.table, [], set(), set()
         for name, asked in counting.asked.items():
             for voter, own in by_voter(votes, asked).items():
-                rows = np.flatnonzero(own & counting.sifted.eligible)
+                rows = np.flatnonzero(own & counting.eligibility.eligible)
                 cells = [
                     np.array(votes[column].values, dtype=object)[votes[column].codes[rows]].tolist()
                     for column in ("task", "model_a", "model_b", "winner")
@@ -183,6 +192,7 @@ class Site:
 def fit(
     votes: VoteSources, options: Options, settings: RatingSettings, attempts: Attempts | None = None
 ) -> Leaderboards:
+    """Fit the leaderboards as `paragone rate` does. `options.rater` is ignored: a site has no personal boards."""
     return rate(
         votes,
         benchmark=options.benchmark,

@@ -18,12 +18,12 @@ _DASH = re.compile(r"[\u2010-\u2015\u2212\u2e3a\u2e3b\ufe58\ufe63\uff0d]")
 
 
 def name_key(name: str) -> str:
-    """The same for names that differ only in case, spacing or the kind of dash."""
-    return _DASH.sub("-", _SPACE.sub("", normalize("NFC", name).casefold()))
+    """Normalise a name for comparison, ignoring case, spacing, letter width and the kind of dash."""
+    return _DASH.sub("-", _SPACE.sub("", normalize("NFKC", name).casefold()))
 
 
 def alike(names: Iterable[str]) -> list[list[str]]:
-    """Each group of two names or more that have one key."""
+    """Group the names that have the same `name_key`, leaving out those with only one spelling."""
     spellings = defaultdict(list)
     for name in filter(None, names):
         spellings[name_key(name)].append(name)

@@ -63,7 +63,7 @@ def test_an_open_panel_bars_its_benchmark_and_a_rejected_entry_is_taken_down(pro
 
         vote_once(panel, voter)
         with pytest.raises(InputError, match="still voting on 3d"):
-            project.publish()
+            project.publish(**LIVE)
         assert project.publish(benchmark="vocal", out=project.root / "music").leaderboards.board("3d") is None
 
         (entry,) = [one for one in panel.catalog.entries.values() if (one.model, one.task) == ("alpha", "task-1")]
@@ -80,7 +80,7 @@ def test_an_open_panel_bars_its_benchmark_and_a_rejected_entry_is_taken_down(pro
     assert paragone.verify(project.site) == []
 
     edit_record(project.store.folder("3d", "alpha", "task-1"), eligible=False)
-    project.publish(votes)
+    project.publish(votes, **LIVE)
     assert len(list(project.site.glob("media/task-1-*"))) == 2
 
 

@@ -1,3 +1,7 @@
+import shutil
+
+import pytest
+
 import paragone
 from tests.support.panel import add_entry
 
@@ -38,3 +42,13 @@ def test_verify_names_a_live_scene_that_differs(project):
     moved, said = (project.root / "site-scenes").rename(project.root / "moved"), []
     assert paragone.verify(project.site, log=said.append) == [] and "scenes are not checked" in said[0]
     assert len(paragone.verify(project.site, scene_out=moved)) == 3
+
+
+def test_leaving_out_the_scenes_address_does_not_take_them_down(project):
+    project.add_scenes(1)
+    project.publish(scene_url="https://scenes.example")
+    with pytest.raises(paragone.InputError, match="Give the same --scene-url again"):
+        project.publish()
+    assert len(list(project.root.glob("site-scenes/scenes/*/index.html"))) == 3
+    shutil.rmtree(project.root / "site-scenes")
+    assert project.publish().scenes is None and paragone.verify(project.site) == []

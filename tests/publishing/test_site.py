@@ -112,7 +112,8 @@ def test_publishing_again_rewrites_only_what_changed(project):
     poster = next(project.site.rglob("poster.webp"))
     poster.write_bytes(bytes(poster.stat().st_size))
     assert rewritten() == {"poster.webp", "files.json"}
-    project.publish()
+    project.add_tracks(1)
+    project.publish(scene_url="https://scenes.example", benchmark="vocal")
     assert not (project.root / "site-scenes/scenes").exists() and project.text("CNAME") == "mine"
 
 
@@ -179,3 +180,27 @@ def test_the_command_lists_what_is_public_and_verify_sets_the_status(project):
     (project.site / "3d/models/beta.html").unlink()
     verified = command("publish", "--verify", "site", cwd=project.root, expect=1)
     assert verified.stdout == "3d/models/beta.html is missing\n"
+
+
+def test_votes_without_their_runs_folder_are_sent_to_rate(project):
+    project.add_scenes(1)
+    with pytest.raises(InputError, match="From votes alone, paragone rate --out"):
+        paragone.publish(project.vote_file(), out=project.site, runs=project.root / "none")
+
+
+def test_the_figures_beside_the_leading_board_are_its_own(project):
+    project.add_scenes(2)
+    project.add_tracks(3)
+    project.publish()
+    totals = (project.site / "index.html").read_text().partition('class="totals"')[2].partition("</p>")[0]
+    assert "2 tasks" in totals and "24 votes" in totals
+
+
+def test_real_votes_are_published_from_a_file_whose_other_benchmark_is_simulated(project):
+    project.add_scenes(2)
+    project.add_tracks(3)
+    project.votes = [vote | {"simulated": vote["benchmark"] == "vocal"} for vote in project.votes]
+    with pytest.raises(InputError, match="Rate them apart, as with --benchmark"):
+        project.publish()
+    assert not project.publish(benchmark="3d").leaderboards.simulated
+    assert project.publish(benchmark="vocal").leaderboards.simulated

@@ -265,3 +265,8 @@ def test_settings_change_the_minimums():
     settings = RatingSettings(min_model_votes=3, min_genre_votes=3, min_genre_model_votes=4)
     overall, pop = rate(match("a", "b", 2, 1, genre="Pop"), benchmark="vocal", settings=settings).boards
     assert (len(overall.ratings), len(pop.unrated)) == (2, 2)
+
+
+def test_a_name_typed_in_full_width_letters_is_the_same_model():
+    result = rate([*match("alpha", "beta", 2, 1), *match("ａｌｐｈａ", "beta", 1, 0)])
+    assert [(one.model, one.votes) for one in result.board().ratings] == [("alpha", 4), ("beta", 4)]

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measuring import PARAGONE, Targets, measure, median_run
-from harness.agent.studio import Studio
+from harness.agent.environment import SceneEnvironment
 from harness.store import Attempt, RunStore, Status
 from paragone_base.files import json_bytes
 from paragone_base.settings import Settings
@@ -22,12 +22,13 @@ BARE_READ = (
 
 
 def fill(store):
-    suite, studio = load_suite("3d"), Studio.open(Settings(), "local")
+    """Write a finished 3D record for each model and task, with an empty screenshot and no entry."""
+    suite, environment = load_suite("3d"), SceneEnvironment.open(Settings(), "local")
     fields = {"status": Status.FINISHED, "eligible": True, "begun": True, "started_at": "2026-01-01", "cost_usd": 4.2}
     for model in (f"model-{number}" for number in range(MODELS)):
         for task in suite.tasks[:TASKS]:
             record = Attempt.new(
-                suite, task, model, conditions=studio.conditions, deviations=studio.deviations, **fields
+                suite, task, model, conditions=environment.conditions, deviations=environment.deviations, **fields
             )
             folder = store.folder("3d", model, task.id)
             (folder / "check").mkdir(parents=True)
@@ -36,12 +37,14 @@ def fill(store):
 
 
 def compare(targets, name, ours, peer, seconds, folder):
+    """Time both commands nine times in turn, and check that our median is at most `seconds`."""
     our_runs, peer_runs = zip(*((measure(ours, cwd=folder), measure(peer, cwd=folder)) for _ in range(9)), strict=True)
     took, least = median_run(our_runs).wall_seconds, median_run(peer_runs).wall_seconds
     targets.at_most(f"{name} ({took / least:.1f} times the peer's {least:.2f} s)", took, seconds, " s")
 
 
 def main():
+    """Time both commands beside a store of 2,000 attempts. Returns 1 if either is too slow."""
     targets = Targets()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -1,6 +1,6 @@
 """What can go wrong in a call to a provider, sorted by who is at fault and what happens next."""
 
-from paragone_base import MachineError
+from paragone_base import MachineError, ParagoneError
 from paragone_base.retry import Retryable
 
 
@@ -73,3 +73,8 @@ class LeaseLost(MachineError):
 
 class ModelFailure(Exception):
     """The model cannot go on, by its own fault. This is final."""
+
+
+def may_be_billed(error: Exception) -> bool:
+    """Whether a failed call may have cost money. An unknown error, as from a user's own model, counts as billed."""
+    return error.may_be_billed if isinstance(error, CallError) else not isinstance(error, ParagoneError | Paused)

@@ -1,17 +1,18 @@
 """A medium's pipeline: all that the scheduler and the commands need to know about making its entries."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from harness.entrant import Entrant
+from harness.events import Event, Logged, read_transcript
 from harness.store import Attempt, RunStore, StoredAttempt
 from paragone_base import InputError
 from paragone_base.settings import Section, Settings, validated
 from task_specs import Suite
-from task_specs.benchmarks import Benchmark, Medium
+from task_specs.benchmarks import BENCHMARKS, Benchmark, Medium
 
 # Imported when first used, so that music loads no sandbox and scenes no audio library.
 _PIPELINES: dict[Medium, str] = {
@@ -37,6 +38,8 @@ class Pipeline(Protocol):
     # The table of settings whose values a command's flags replace, and its schema.
     settings_table: ClassVar[str]
     settings_schema: ClassVar[type[Section]]
+    # The base class of its transcripts' events.
+    events: ClassVar[type[Event]]
     # Attempts at once for a provider that has no limit of its own.
     default_concurrency: ClassVar[int]
     # Whether a paid call that was under way on a lost node is made again in the same run.
@@ -68,6 +71,11 @@ class Pipeline(Protocol):
 def open_pipeline(setup: Setup) -> Pipeline:
     """Open the pipeline of a benchmark's medium."""
     return _pipeline_class(setup.benchmark)(setup)
+
+
+def read_events(stored: StoredAttempt, offset: int = 0) -> Iterator[Logged]:
+    """Read the transcript of an attempt of any medium, from a byte offset."""
+    return read_transcript(stored.folder, _pipeline_class(BENCHMARKS[stored.record.benchmark]).events, offset)
 
 
 def with_flags(settings: Settings, benchmark: Benchmark, **flags: float | None) -> Settings:

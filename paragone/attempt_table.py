@@ -3,23 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from harness.store import Attempt, Damage, Finding, StoredAttempt
+from harness.store import Attempt, Damage, StoredAttempt
 from paragone.terminal import note, print_json, print_line, print_table
+from paragone.verdicts import verdict
 from paragone_base.text import dollars, duration
 from task_specs import BENCHMARKS
 
 _LONGEST_NOTE = 300
 _SAMPLES = {"page": "screenshot", "audio": "track"}
-
-
-def verdict(record: Attempt) -> str:
-    if record.eligible is None:
-        return "not checked" if record.status.is_final else "-"
-    return ruling(record.reasons) if record.eligible or record.reasons else "ineligible"
-
-
-def ruling(reasons: Sequence[Finding]) -> str:
-    return f"ineligible: {', '.join(dict.fromkeys(reason.code for reason in reasons))}" if reasons else "eligible"
 
 
 def name_damage(damaged: Sequence[Damage], other: str | None = None) -> int:

@@ -11,8 +11,8 @@ from rich.text import Text
 
 from harness.scheduler.progress import Progress, Working
 from harness.store import StoredAttempt
-from paragone.attempt_table import verdict
 from paragone.terminal import note
+from paragone.verdicts import ended_line
 from paragone_base.text import dollars, duration, one_line, without_secrets
 
 _SECONDS_BETWEEN_TOTALS = 30
@@ -40,11 +40,6 @@ def working_line(working: Working) -> str:
     return f"{working.model} {working.task}: {turn}{spent}, {working.activity}"
 
 
-def _ended_line(stored: StoredAttempt, cause: str | None) -> str:
-    record = stored.record
-    return f"{record.model} {record.task}: {record.status}" + (f". {cause}" if cause else f", {verdict(record)}")
-
-
 def _text(text: str) -> Text:
     return Text(one_line(without_secrets(text)))
 
@@ -58,6 +53,7 @@ class PlainLines:
         self._totals_due = 0.0
 
     def show(self, progress: Progress) -> None:
+        """Print a line for each attempt that has reached a new turn or stage, and the totals every 30 seconds."""
         for working in progress.working:
             # One line a turn, and one for each wait or later stage.
             routine = working.activity.startswith(("running", "waiting for a reply"))
@@ -70,7 +66,8 @@ class PlainLines:
             self._print(totals_line(progress))
 
     def ended(self, stored: StoredAttempt, cause: str | None) -> None:
-        self._print(_ended_line(stored, cause))
+        """Print an attempt's status, with its verdict or the `cause` that stopped it."""
+        self._print(ended_line(stored, cause))
 
     def _print(self, line: str) -> None:
         with suppress(OSError):  # A closed pipe must not stop paid work.
@@ -84,6 +81,7 @@ class LiveTable:
         self._live = live
 
     def show(self, progress: Progress) -> None:
+        """Redraw the table of running attempts, cut to the terminal's height, and the totals below it."""
         table = Table(box=None, pad_edge=False)
         for name in ("Model", "Task", "Turn", "Time", "Cost"):
             table.add_column(name, justify="left" if name in ("Model", "Task") else "right", no_wrap=True)
@@ -95,8 +93,9 @@ class LiveTable:
             self._live.update(Group(table, _text(totals_line(progress))), refresh=True)
 
     def ended(self, stored: StoredAttempt, cause: str | None) -> None:
+        """Print an attempt's status and its verdict or `cause` above the table, where the line stays."""
         with suppress(OSError):
-            self._live.console.print(_text(_ended_line(stored, cause)))
+            self._live.console.print(_text(ended_line(stored, cause)))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from harness.agent.events import Notice, Start, Summary, ToolEnd, TurnReply
 from harness.store import StoredAttempt
 from paragone_base.files import write_atomically
 from task_specs import BENCHMARKS
@@ -32,7 +33,8 @@ def export_transcript(stored: StoredAttempt, folder: Path) -> Path | None:
 
 def _trajectory(stored: StoredAttempt, steps: list[Step]) -> dict[str, Any]:
     record = stored.record
-    tools = [{"type": "function", "function": tool} for tool in steps[0].event.get("tools", [])]
+    specs = first.tools if isinstance(first := steps[0].event, Start) else []
+    tools = [{"type": "function", "function": tool} for tool in specs]
     agent = {"name": "paragone", "version": record.version, "model_name": record.model, "tool_definitions": tools}
     if external := record.model_settings.get("agent"):
         version = next(iter(external.get("pip") or external.get("npm") or ()), external["folder_hash"] or "unknown")
@@ -42,7 +44,7 @@ def _trajectory(stored: StoredAttempt, steps: list[Step]) -> dict[str, Any]:
         "schema_version": _SCHEMA,
         "session_id": f"{record.benchmark}/{record.model}/{record.task}",
         "agent": agent,
-        "steps": [{"step_id": n, "timestamp": step.event["time"], **_step(step)} for n, step in enumerate(steps, 1)],
+        "steps": [{"step_id": n, "timestamp": step.time, **_step(step)} for n, step in enumerate(steps, 1)],
         "final_metrics": {
             "total_prompt_tokens": record.usage.input_tokens,
             "total_completion_tokens": record.usage.output_tokens,
@@ -55,29 +57,33 @@ def _trajectory(stored: StoredAttempt, steps: list[Step]) -> dict[str, Any]:
 
 
 def _step(step: Step) -> dict[str, Any]:
-    event = step.event
-    if step.kind == "start":
-        return {"source": "system", "message": event["instructions"]}
-    if step.kind == "user":
-        return {"source": "user", "message": event["text"], "extra": {"kind": event["kind"]}}
-    if step.kind not in ("reply", "summary"):
-        facts = {name: value for name, value in event.items() if name != "time"}
-        return {"source": "system", "message": event.get("detail", ""), "extra": facts | {"seen_by_model": False}}
-    usage, results = event["usage"], [_result(call, call.result) for call in step.calls if call.result]
+    match event := step.event:
+        case Start():
+            return {"source": "system", "message": event.instructions}
+        case Notice():
+            return {"source": "user", "message": event.text, "extra": {"kind": event.kind}}
+        case TurnReply() | Summary():
+            return _agent_step(event, step.calls)
+    facts = {"type": event.type, "clock": step.clock, "waiting": step.waiting, **event.as_json()}
+    return {"source": "system", "message": facts.get("detail", ""), "extra": facts | {"seen_by_model": False}}
+
+
+def _agent_step(event: TurnReply | Summary, calls: list[Call]) -> dict[str, Any]:
+    usage, results = event.usage, [_result(call, call.result) for call in calls if call.result]
     return {
         "source": "agent",
-        "message": event["text"],
-        "reasoning_content": event["thinking"] or None,
-        "tool_calls": [_call(call) for call in step.calls] or None,
+        "message": event.text,
+        "reasoning_content": event.thinking or None,
+        "tool_calls": [_call(call) for call in calls] or None,
         "observation": {"results": results} if results else None,
         "metrics": {
-            "prompt_tokens": usage["input_tokens"],
-            "completion_tokens": usage["output_tokens"],
-            "cached_tokens": usage["cache_read_tokens"],
-            "cost_usd": event["cost_usd"],
-            "extra": {name: usage[name] for name in ("cache_write_tokens", "reasoning_tokens")},
+            "prompt_tokens": usage.input_tokens,
+            "completion_tokens": usage.output_tokens,
+            "cached_tokens": usage.cache_read_tokens,
+            "cost_usd": event.cost_usd,
+            "extra": {"cache_write_tokens": usage.cache_write_tokens, "reasoning_tokens": usage.reasoning_tokens},
         },
-        "extra": {"type": step.kind, "turn": event["turn"], "stop": event["stop"]},
+        "extra": {"type": event.type, "turn": event.turn, "stop": event.stop},
     }
 
 
@@ -87,9 +93,7 @@ def _call(call: Call) -> dict[str, Any]:
     return {"tool_call_id": call.id, "function_name": call.name, "arguments": arguments or {}, "extra": extra}
 
 
-def _result(call: Call, event: dict[str, Any]) -> dict[str, Any]:
-    content = event["text"]
-    if "image" in event:
-        image = {"type": "image", "source": {"media_type": "image/jpeg", "path": event["image"]}}
-        content = [{"type": "text", "text": content}, image]
-    return {"source_call_id": call.id, "content": content, "extra": {"is_error": event["is_error"]}}
+def _result(call: Call, event: ToolEnd) -> dict[str, Any]:
+    image = {"type": "image", "source": {"media_type": "image/jpeg", "path": event.image}}
+    content = [{"type": "text", "text": event.text}, image] if event.image else event.text
+    return {"source_call_id": call.id, "content": content, "extra": {"is_error": event.is_error}}

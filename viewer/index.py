@@ -18,7 +18,7 @@ from harness.store.transcript import TRANSCRIPT_FILE
 from paragone_base import ParagoneError
 from paragone_base.progress import Progress, counted, no_progress
 from task_specs import BENCHMARKS
-from viewer.habits import Habits, failure_codes
+from viewer.model_stats import ModelStats, failure_codes
 from voting.eligibility import Rejections
 
 # A folder with up to this many attempts is scanned for every page. A larger one is scanned in the background.
@@ -49,6 +49,7 @@ class Cell:
 
     @classmethod
     def of(cls, found: StoredAttempt | Damage) -> "Cell":
+        """Make an attempt's cell, tagged with the filters that it passes and its failure codes, or as damaged."""
         if isinstance(found, Damage):
             return cls(found.model, found.task, "", frozenset({"all", DAMAGED}), found)
         record = found.record
@@ -57,11 +58,12 @@ class Cell:
 
     @property
     def folder(self) -> Path:
+        """The attempt's folder, which a damaged attempt has too."""
         return self.found.folder
 
     @property
     def stored(self) -> StoredAttempt | None:
-        """None for a damaged attempt."""
+        """The stored attempt, or None if it is damaged."""
         return self.found if isinstance(self.found, StoredAttempt) else None
 
 
@@ -79,7 +81,7 @@ class Listing:
     codes: list[str] = field(default_factory=list)
     damaged: list[Cell] = field(default_factory=list)
     mismatches: list[Mismatch] = field(default_factory=list)
-    habits: list[Habits] = field(default_factory=list)
+    stats: list[ModelStats] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,10 @@ class _Known:
 
 
 class Index:
-    """`problem` says why review's decisions or the folder could not be read, if so."""
+    """An in-memory cache of a runs folder's attempts, which rereads only those that have changed.
+
+    `problem` says why review's decisions or the folder could not be read, if so.
+    """
 
     def __init__(self, store: RunStore) -> None:
         self.store = store
@@ -101,14 +106,14 @@ class Index:
         self._scanning = threading.Lock()
         # A run changes few tasks and models between two scans.
         self._mismatches = lru_cache(2**13)(lambda cells: pooling_mismatches(_records(cells)))
-        self._habits = lru_cache(2**9)(lambda cells: Habits.of(cells[0].model, _records(cells)))
+        self._stats = lru_cache(2**9)(lambda cells: ModelStats.of(cells[0].model, _records(cells)))
 
     def listings(self) -> dict[str, Listing]:
-        """The benchmarks that have attempts."""
+        """The listing of each benchmark that has attempts. A small folder is scanned again first."""
         return self.scan() if len(self._known) <= MOST_TO_SCAN_FOR_A_PAGE else self._listings
 
     def scan(self, progress: Progress = no_progress) -> dict[str, Listing]:
-        """Read again what has changed."""
+        """Reread the attempts that have changed, and return each benchmark's listing."""
         with self._scanning:
             rejections = self.rejections()
             folders = {folder: name for name in BENCHMARKS for folder in self.store.folders(name)}
@@ -177,7 +182,7 @@ class Index:
             codes=sorted({tag for cell in cells for tag in cell.tags} - {*FILTERS, DAMAGED}),
             damaged=[cell for cell in cells if DAMAGED in cell.tags],
             mismatches=[mismatch for rivals in by_task.values() for mismatch in self._mismatches(rivals)],
-            habits=[self._habits(own) for own in by_model.values()],
+            stats=[self._stats(own) for own in by_model.values()],
         )
 
 

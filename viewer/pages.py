@@ -11,8 +11,8 @@ from harness.store.stored import CHECK
 from paragone_base.templates import page_templates
 from paragone_base.text import dollars, duration
 from task_specs import BENCHMARKS
-from viewer.habits import PERCENTILES, failure_codes
 from viewer.index import Cell
+from viewer.model_stats import PERCENTILES, failure_codes
 from viewer.source import linked, source_names
 from voting.eligibility import is_rejected
 from voting.evidence import Evidence, attempt_file

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from harness.agent.events import AgentRequest, ToolEnd, ToolStart, TurnReply
+from harness.events import Logged
+from harness.pipeline import read_events
 from harness.store import StoredAttempt
-from harness.store.transcript import TRANSCRIPT_FILE, Event, read_events_from
 from paragone_base import InputError
 
 
@@ -18,11 +20,11 @@ class Call:
     id: str
     name: str
     arguments: str
-    result: Event | None = None
+    result: ToolEnd | None = None
 
     @property
     def parsed(self) -> dict[str, Any] | None:
-        """None where the model did not write a JSON object."""
+        """The arguments as a dict, or None if the model did not write a JSON object."""
         try:
             arguments = json.loads(self.arguments, parse_constant=str)
         except (ValueError, RecursionError):
@@ -31,39 +33,38 @@ class Call:
 
     @property
     def image(self) -> str | None:
-        return self.result.get("image") if self.result else None
+        """The name of the image that the model was shown, if any."""
+        return self.result.image if self.result else None
 
     @property
     def shown(self) -> str:
+        """The arguments for display: a lone string as it is, and anything else as the JSON that the model wrote."""
         values = list((self.parsed or {}).values())
         return values[0] if len(values) == 1 and isinstance(values[0], str) else self.arguments
 
 
-@dataclass
-class Step:
-    """An event with the calls that it made. `offset` is where it starts in the transcript."""
+@dataclass(frozen=True)
+class Step(Logged):
+    """An event with the calls that it made."""
 
-    offset: int
-    event: Event
     calls: list[Call] = field(default_factory=list)
-
-    @property
-    def kind(self) -> str:
-        return str(self.event["type"])
 
 
 def read_steps(stored: StoredAttempt, offset: int = 0) -> Iterator[Step]:
     """Read steps from `offset`, which is 0 or a step's own. A reply comes once no more of its results can follow."""
     held: list[Step] = []
-    for at, event in read_events_from(stored.folder / TRANSCRIPT_FILE, offset):
-        if event["type"] == "reply":
-            yield from held
-            held = [Step(at, event, [Call(call["id"], call["name"], call["arguments"]) for call in event["calls"]])]
-        elif event["type"] == "tool_result":
-            if held and held[0].calls:
-                held[0].calls[event["call"]].result = event
-        elif event["type"] not in ("tool_start", "request"):  # What is new in a request has events of its own.
-            held.append(Step(at, event))
+    for logged in read_events(stored, offset):
+        match event := logged.event:
+            case TurnReply():
+                yield from held
+                held = [Step(**vars(logged), calls=[Call(call.id, call.name, call.arguments) for call in event.calls])]
+            case ToolEnd():
+                if held and held[0].calls:
+                    held[0].calls[event.call].result = event
+            case ToolStart() | AgentRequest():
+                pass  # What is new in a request has events of its own.
+            case _:
+                held.append(Step(**vars(logged)))
     yield from held
 
 

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Protocol
 
 from harness.agent.caller import Caller
+from harness.agent.environment import SceneEnvironment
 from harness.agent.events import Notice, Pause, Start
 from harness.agent.journal import Journal
 from harness.agent.loop import AgentLoop
 from harness.agent.notices import notice
-from harness.agent.studio import Studio
 from harness.agent.tool_specs import TOOL_SPECS
 from harness.agent.tools import Tools
 from harness.errors import LeaseLost
@@ -38,25 +38,28 @@ class BuiltInAgent:
     """Paragone's own loop, with the method's three tools."""
 
     model: Model
-    studio: Studio
+    environment: SceneEnvironment
     provider_settings: ProviderSettings
 
     def planned(self, attempt: Attempt) -> Attempt:
+        """Return the record unchanged: the built-in loop is the default, so nothing about it is added."""
         return attempt
 
     def begin(self, journal: Journal) -> None:
-        journal.log(Start(self.studio.instructions, [asdict(spec) for spec in TOOL_SPECS]))
+        """Log the instructions, the tools and the brief, and a notice if the model cannot see images."""
+        journal.log(Start(self.environment.instructions, [asdict(spec) for spec in TOOL_SPECS]))
         journal.log(Notice("brief", journal.hold.record.brief.text))
         if not self.model.profile.vision:
             journal.log(Notice("no_vision", notice("no_vision")))
 
     def run(self, journal: Journal, supervisor: Supervisor) -> None:
-        profile, scene = self.model.profile, self.studio.scene
+        """Start the sandbox and run the agent loop. An exception is logged as a pause, then raised again."""
+        profile, scene = self.model.profile, self.environment.scene
         supervisor.report("starting the sandbox")
-        with closing(self.studio.workbench(journal.hold.folder / WORKSPACE)) as workbench:
-            workbench.start()  # Before the first call, so that a broken sandbox costs nothing.
+        with closing(self.environment.sandbox_on(journal.hold.folder / WORKSPACE)) as sandbox:
+            sandbox.start()  # Before the first call, so that a broken sandbox costs nothing.
             caller = Caller(self.model, journal, supervisor, self.provider_settings)
-            tools = Tools(journal, workbench, profile, scene)
+            tools = Tools(journal, sandbox, profile, scene)
             try:
                 AgentLoop(journal, caller, tools, supervisor, profile, scene).run()
             except Exception:

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.agent.conversation import Conversation
-from harness.agent.events import Event, ProviderError, Summary, TurnReply, UnusedReply
+from harness.agent.events import ProviderError, SceneEvent, Summary, TurnReply, UnusedReply
 from harness.agent.journal import Journal
 from harness.agent.notices import notice
 from harness.agent.replies import bounded, why_unused
-from harness.errors import BadReply, Blocked, CallError, OutOfTime, Paused, RequestRejected, Transient
+from harness.errors import BadReply, Blocked, OutOfTime, RequestRejected, Transient, may_be_billed
 from harness.models.protocol import Model, Reply, Request, Stop, UserMessage
 from harness.models.sizes import most_input_tokens
 from harness.retry import ProviderSettings, Retrier
 from harness.supervisor import Supervisor
-from paragone_base import ParagoneError
 from paragone_base.text import without_secrets
 
 Purpose = Literal["turn", "summary"]
@@ -39,12 +38,15 @@ class Caller:
     supervisor: Supervisor
     provider: ProviderSettings
 
-    def call(self, purpose: Purpose, changes: Sequence[Event] = ()) -> None:
-        """`changes` apply to this request, and go on record only if it gets a reply that can be used."""
+    def call(self, purpose: Purpose, changes: Sequence[SceneEvent] = ()) -> None:
+        """Ask the model for the next turn or a summary, and record its reply.
+
+        `changes` apply to this request, and go on record only if it gets a reply that can be used.
+        """
         request = request_for(self.journal.conversation.after(changes), self.journal.hold.record.task, purpose)
         self.send(request, most_input_tokens(request), changes)
 
-    def send(self, request: Request, most_tokens: int, changes: Sequence[Event] = ()) -> Reply:
+    def send(self, request: Request, most_tokens: int, changes: Sequence[SceneEvent] = ()) -> Reply:
         """Pay for one reply, record it as a turn, a summary or unused, and return it whole."""
         self.supervisor.reserve(most_usd := self.model.most_usd(most_tokens))
         cost: float | None = 0
@@ -56,7 +58,7 @@ class Caller:
             self.journal.log(ProviderError(request.turn, "The clock ran out during this call.", most_usd))
             raise
         except Exception as error:
-            if _may_be_billed(error):
+            if may_be_billed(error):
                 cost = None
                 self.journal.log(ProviderError(request.turn, without_secrets(str(error)), most_usd))
             raise
@@ -66,7 +68,7 @@ class Caller:
         finally:
             self.supervisor.settle(cost)
 
-    def _record(self, request: Request, reply: Reply, changes: Sequence[Event]) -> None:
+    def _record(self, request: Request, reply: Reply, changes: Sequence[SceneEvent]) -> None:
         journal, conversation = self.journal, self.journal.conversation
         previous = conversation.reply if conversation.turns and not self.model.profile.scripted else None
         if not (detail := why_unused(reply, request.purpose, previous)):
@@ -102,8 +104,3 @@ class Caller:
                 return retrier.call(lambda cancel: self.model.complete(request, cancel), time_left)
         finally:
             self.journal.count_as_waiting(retrier.waited)
-
-
-def _may_be_billed(error: Exception) -> bool:
-    """Whether a call that ended so may have cost money. One that a user's own model fails in its own way may have."""
-    return error.may_be_billed if isinstance(error, CallError) else not isinstance(error, ParagoneError | Paused)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from harness.agent import events
 from harness.agent.limits import LearntLimits, TrimDetector
 from harness.agent.notices import notice
+from harness.events import Event
 from harness.models.protocol import Image, Message, Reply, Stop, ToolResult, ToolSpec, UserMessage
 from harness.models.sizes import Size
 from harness.store.record import Status
@@ -53,7 +54,8 @@ class Conversation:
         self._opening = 0
         self._turn_starts: list[int] = []
 
-    def apply(self, event: events.Event) -> None:
+    def apply(self, event: Event) -> None:
+        """Update the state with the transcript's next event. Events that do not affect it are ignored."""
         match event:
             case events.Start():
                 self.instructions, self.tools = event.instructions, [ToolSpec(**spec) for spec in event.tools]
@@ -95,7 +97,7 @@ class Conversation:
             case events.End():
                 self.ending = Status(event.status), event.detail
 
-    def after(self, changes: Iterable[events.Event]) -> Self:
+    def after(self, changes: Iterable[Event]) -> Self:
         """A copy with `changes` applied, to try them out before they go on record."""
         trial = copy(self)
         vars(trial).update({name: copy(value) for name, value in vars(self).items()})
@@ -113,10 +115,12 @@ class Conversation:
 
     @property
     def turns_since_summary(self) -> int:
+        """How many turns are still in `messages`, and so could be summarised or dropped."""
         return len(self._turn_starts)
 
     @property
     def images(self) -> list[Image]:
+        """The images that the next request will carry, including those of a turn that is only partly answered."""
         held = [*self.messages, *(self.results.values() if self.unanswered else ())]
         return [message.image for message in held if isinstance(message, ToolResult) and message.image]
 
@@ -153,7 +157,7 @@ class Conversation:
             self.messages.extend(result for _, result in sorted(self.results.items()))
 
     def _image(self, name: str) -> Image:
-        """A picture that is viewed again shares the first one's bytes and encoding."""
+        """Load an image by name, sharing the bytes and encoding of one that is already in the conversation."""
         return next((image for image in self.images if image.name == name), None) or self._load_image(name)
 
     def _take_back_images(self) -> None:

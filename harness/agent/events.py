@@ -1,39 +1,21 @@
 """The events of a scene's transcript, and their JSON form. docs/formats.md describes each."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any, ClassVar, Self
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
+from harness.events import Event
 from harness.models.protocol import Reply, Stop, ToolCall
 from harness.usage import Usage
 
-_KINDS: dict[str, type["Event"]] = {}
+
+@dataclass(frozen=True)
+class SceneEvent(Event):
+    """Any event of a scene's transcript."""
 
 
 @dataclass(frozen=True)
-class Event:
-    """A field whose default is None is left out of the JSON while it is None."""
-
-    type: ClassVar[str]
-
-    def __init_subclass__(cls) -> None:
-        if "type" in vars(cls):
-            _KINDS[cls.type] = cls
-
-    def as_json(self) -> dict[str, Any]:
-        optional = {field.name for field in fields(self) if field.default is None}
-        return {name: value for name, value in vars(self).items() if value is not None or name not in optional}
-
-
-def parse(line: Mapping[str, Any]) -> Event | None:
-    """The event on a transcript's line, or None if it is of a kind that the agent loop does not write."""
-    if kind := _KINDS.get(line["type"]):
-        return kind(**{field.name: line[field.name] for field in fields(kind) if field.name in line})
-    return None
-
-
-@dataclass(frozen=True)
-class Start(Event):
+class Start(SceneEvent):
     """The instructions and tools that the attempt keeps to its end."""
 
     type = "start"
@@ -42,7 +24,7 @@ class Start(Event):
 
 
 @dataclass(frozen=True)
-class Notice(Event):
+class Notice(SceneEvent):
     """The brief, or anything else that the harness tells the model."""
 
     type = "user"
@@ -51,15 +33,15 @@ class Notice(Event):
 
 
 @dataclass(frozen=True)
-class Answer(Event):
+class Answer(SceneEvent):
     """A call that the provider answered, and billed."""
 
     turn: int
     text: str
     thinking: str
-    calls: list[dict[str, str]]
-    stop: str
-    usage: dict[str, int]
+    calls: tuple[ToolCall, ...]
+    stop: Stop
+    usage: Usage
     raw_usage: dict[str, Any]
     cost_usd: float | None
     rates: dict[str, float] | None
@@ -70,13 +52,14 @@ class Answer(Event):
 
     @classmethod
     def of(cls, turn: int, reply: Reply, **more: Any) -> Self:
+        """The event for a model's reply. `more` has the fields that a subclass adds."""
         return cls(
             turn=turn,
             text=reply.text,
             thinking=reply.thinking,
-            calls=[asdict(call) for call in reply.tool_calls],
-            stop=reply.stop.value,
-            usage=asdict(reply.usage),
+            calls=tuple(reply.tool_calls),
+            stop=reply.stop,
+            usage=reply.usage,
             raw_usage=dict(reply.raw_usage),
             cost_usd=reply.cost_usd,
             rates=dict(reply.rates) if reply.rates else None,
@@ -88,9 +71,19 @@ class Answer(Event):
         )
 
     def as_reply(self) -> Reply:
-        calls = tuple(ToolCall(**call) for call in self.calls)
-        stop, usage = Stop(self.stop), Usage(**self.usage)
-        return Reply(self.text, self.thinking, calls, stop, usage, self.raw_usage, state=self.state)
+        """The reply as it is sent back to the model."""
+        return Reply(self.text, self.thinking, self.calls, self.stop, self.usage, self.raw_usage, state=self.state)
+
+    def as_json(self) -> dict[str, Any]:
+        """The event as JSON, with calls and usage as objects and the stop reason as a string."""
+        plain = {"calls": [asdict(call) for call in self.calls], "stop": self.stop.value, "usage": asdict(self.usage)}
+        return super().as_json() | plain
+
+    @classmethod
+    def from_json(cls, line: Mapping[str, Any]) -> Self:
+        """The inverse of `as_json`."""
+        calls = tuple(ToolCall(**call) for call in line["calls"])
+        return super().from_json({**line, "calls": calls, "stop": Stop(line["stop"]), "usage": Usage(**line["usage"])})
 
 
 @dataclass(frozen=True)
@@ -102,14 +95,14 @@ class TurnReply(Answer):
 
 @dataclass(frozen=True)
 class Summary(Answer):
-    """A reply that replaces the conversation."""
+    """The model's summary, which replaces the conversation after the brief."""
 
     type = "summary"
 
 
 @dataclass(frozen=True)
 class UnusedReply(Answer):
-    """A reply that is no turn and no summary, and is not sent back. `during` is turn or summary."""
+    """A reply that could not be used as a turn or a summary, and is not sent back. `during` says which was wanted."""
 
     type = "unused_reply"
     during: str = "turn"
@@ -117,7 +110,7 @@ class UnusedReply(Answer):
 
 
 @dataclass(frozen=True)
-class ToolStart(Event):
+class ToolStart(SceneEvent):
     """A command is about to run. `call` is an index into the calls of the newest reply."""
 
     type = "tool_start"
@@ -126,7 +119,7 @@ class ToolStart(Event):
 
 
 @dataclass(frozen=True)
-class ToolEnd(Event):
+class ToolEnd(SceneEvent):
     """A tool call's result."""
 
     type = "tool_result"
@@ -142,12 +135,12 @@ class ToolEnd(Event):
     finish_reason: str | None = None
 
     def as_json(self) -> dict[str, Any]:
-        """A command that was killed has an `exit_code` of null."""
+        """The event as JSON. A command always has an `exit_code`, which is null if it was killed."""
         return super().as_json() | ({"exit_code": self.exit_code} if self.outcome else {})
 
 
 @dataclass(frozen=True)
-class ProviderError(Event):
+class ProviderError(SceneEvent):
     """A try that failed. `most_usd` is set if it may have been billed."""
 
     type = "provider_error"
@@ -157,7 +150,7 @@ class ProviderError(Event):
 
 
 @dataclass(frozen=True)
-class Block(Event):
+class Block(SceneEvent):
     """The provider's moderation stopped a call."""
 
     type = "blocked"
@@ -166,8 +159,8 @@ class Block(Event):
 
 
 @dataclass(frozen=True)
-class Overflow(Event):
-    """The newest turn is dropped, and given back."""
+class Overflow(SceneEvent):
+    """A request was too large, so the newest turn is dropped and no longer counts against the turn limit."""
 
     type = "overflow"
     during: str
@@ -175,7 +168,7 @@ class Overflow(Event):
 
 
 @dataclass(frozen=True)
-class Limit(Event):
+class Limit(SceneEvent):
     """A limit on requests that was learnt from the server. One that is not `in_force` awaits a second refusal."""
 
     type = "limit"
@@ -186,7 +179,7 @@ class Limit(Event):
 
 
 @dataclass(frozen=True)
-class ImagesRefused(Event):
+class ImagesRefused(SceneEvent):
     """The server takes no images, so they are taken out of the conversation."""
 
     type = "images_refused"
@@ -194,7 +187,7 @@ class ImagesRefused(Event):
 
 
 @dataclass(frozen=True)
-class Correction(Event):
+class Correction(SceneEvent):
     """The attempt goes on with another route or other limits."""
 
     type = "correction"
@@ -202,7 +195,7 @@ class Correction(Event):
 
 
 @dataclass(frozen=True)
-class Pause(Event):
+class Pause(SceneEvent):
     """The runner paused, or was suspended for `stopped` seconds."""
 
     type = "pause"
@@ -210,7 +203,7 @@ class Pause(Event):
 
 
 @dataclass(frozen=True)
-class Restart(Event):
+class Restart(SceneEvent):
     """A new sandbox took over, after `stopped` seconds."""
 
     type = "restart"
@@ -218,7 +211,7 @@ class Restart(Event):
 
 
 @dataclass(frozen=True)
-class AgentStart(Event):
+class AgentStart(SceneEvent):
     """An external agent's command is started, with what is left of the limits."""
 
     type = "agent_start"
@@ -228,7 +221,7 @@ class AgentStart(Event):
 
 
 @dataclass(frozen=True)
-class AgentRequest(Event):
+class AgentRequest(SceneEvent):
     """A request from an external agent. Each distinct part of a request is stored once, and numbered from 0.
 
     `new` has the parts that no earlier request had. `fields` and `history` give the request by those numbers:
@@ -246,7 +239,7 @@ class AgentRequest(Event):
 
 
 @dataclass(frozen=True)
-class RequestRefused(Event):
+class RequestRefused(SceneEvent):
     """An external agent was answered with an error. `by` is bridge or provider."""
 
     type = "request_refused"
@@ -256,7 +249,7 @@ class RequestRefused(Event):
 
 
 @dataclass(frozen=True)
-class AgentExit(Event):
+class AgentExit(SceneEvent):
     """An external agent's command has ended. `output` is the end of what it printed."""
 
     type = "agent_exit"
@@ -266,7 +259,7 @@ class AgentExit(Event):
 
 
 @dataclass(frozen=True)
-class End(Event):
+class End(SceneEvent):
     """The attempt's final status."""
 
     type = "end"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.agent.caller import Caller, Purpose, request_for
 from harness.agent.conversation import Conversation
-from harness.agent.events import Block, Correction, End, Event, ImagesRefused, Limit, Notice, Overflow
+from harness.agent.events import Block, Correction, End, ImagesRefused, Limit, Notice, Overflow, SceneEvent
 from harness.agent.journal import Journal
 from harness.agent.notices import notice
 from harness.agent.settings import SceneSettings
@@ -54,10 +54,11 @@ class AgentLoop:
 
     @property
     def conversation(self) -> Conversation:
+        """The attempt's state, which the journal updates with each event that it logs."""
         return self.journal.conversation
 
     def run(self) -> None:
-        """Returns when the transcript has its end. An exception leaves the attempt ready to resume."""
+        """Take steps until the attempt ends, and log its status. An exception leaves it ready to resume."""
         if served_by := self.profile.settings.get("served_by"):
             self.journal.add_deviation(f"the settings accept {served_by} as the model that answers")
         try:
@@ -164,7 +165,7 @@ class AgentLoop:
             self.journal.add_deviation(BLOCKED_DEVIATION)
 
     def _call_or_shrink(self, purpose: Purpose) -> None:
-        """Any refusal may be about size. The request is sent once more as it is, and then in smaller forms."""
+        """Call the model. A refused request is sent once more, then in smaller forms, as any refusal may be of size."""
         conversation = self.conversation
         if conversation.opening_tokens or conversation.turns:
             with suppress(BadRequest):
@@ -186,7 +187,7 @@ class AgentLoop:
             )
         raise RequestRejected(f"The request is too large even when cut back: {refusal}. {_CORRECT_AND_RESUME}")
 
-    def _smaller_requests(self, purpose: Purpose, refusal: BadRequest) -> Iterator[tuple[Purpose, list[Event]]]:
+    def _smaller_requests(self, purpose: Purpose, refusal: BadRequest) -> Iterator[tuple[Purpose, list[SceneEvent]]]:
         """Ways to shrink a refused request, from the one that loses least."""
         conversation, detail = self.conversation, without_secrets(str(refusal))
         request = request_for(conversation, self.journal.hold.record.task, purpose)

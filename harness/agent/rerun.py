@@ -10,10 +10,11 @@ from threading import Event
 from typing import Any
 
 from harness.agent import events
-from harness.agent.studio import Studio
+from harness.agent.environment import SceneEnvironment
 from harness.agent.tool_specs import argument_of
 from harness.checker import Verdict
 from harness.errors import Paused
+from harness.events import read_transcript
 from harness.models.protocol import ToolCall
 from harness.store import StoredAttempt
 from harness.store.comparison import differences
@@ -35,6 +36,8 @@ class _Command:
 
 @dataclass(frozen=True)
 class ChangedCommand:
+    """A command that ended differently when it was replayed. `output` is the end of what it printed this time."""
+
     turn: int
     script: str
     before: str
@@ -44,7 +47,10 @@ class ChangedCommand:
 
 @dataclass(frozen=True)
 class Rerun:
-    """`conditions` names what differs from the stored attempt's. `evidence` holds the new verdict and screenshots."""
+    """The result of replaying one attempt.
+
+    `conditions` names what differs from the stored attempt's. `evidence` holds the new verdict and screenshots.
+    """
 
     stored: StoredAttempt
     verdict: Verdict
@@ -55,16 +61,19 @@ class Rerun:
 
     @property
     def is_changed(self) -> bool:
+        """Whether the new verdict's reason codes differ from the stored ones. Their details are not compared."""
         return set(self.verdict.codes) != {reason.code for reason in self.stored.record.reasons}
 
 
 def rerun_all(
-    attempts: Sequence[StoredAttempt], studio: Studio, out: Path, jobs: int, log: Callable[[str], None]
+    attempts: Sequence[StoredAttempt], environment: SceneEnvironment, out: Path, jobs: int, log: Callable[[str], None]
 ) -> tuple[list[Rerun], list[str]]:
     """Replay attempts side by side. Returns those that were replayed, and why each other was not."""
     cancel, pool, reruns, faults = Event(), ThreadPoolExecutor(jobs), [], []
     try:
-        futures = [pool.submit(rerun, one, studio, out.joinpath(*one.folder.parts[-2:]), cancel) for one in attempts]
+        futures = [
+            pool.submit(rerun, one, environment, out.joinpath(*one.folder.parts[-2:]), cancel) for one in attempts
+        ]
         for stored, future in zip(attempts, futures, strict=True):
             name = f"{stored.record.model} {stored.record.task}"
             try:
@@ -78,28 +87,33 @@ def rerun_all(
     return reruns, faults
 
 
-def rerun(stored: StoredAttempt, studio: Studio, evidence: Path, cancel: Event) -> Rerun:
-    """An imported scene, or an external agent's, has no commands to run, so it is only checked again."""
+def rerun(stored: StoredAttempt, environment: SceneEnvironment, evidence: Path, cancel: Event) -> Rerun:
+    """Run an attempt's commands again in a fresh workspace, and check the scene that they make.
+
+    An imported scene, or an external agent's, has no commands to run, so it is only checked again.
+    """
     record, commands = stored.record, list(_commands(stored))
     if record.origin == "imported" or "agent" in record.model_settings:
-        conditions = differences({"libraries": record.vendor}, {"libraries": studio.toolchain.vendor_hash})
-        return Rerun(stored, studio.checker.check(stored.output, evidence, cancel=cancel), evidence, 0, [], conditions)
-    conditions = differences(_bearing_on_replay(record.conditions), _bearing_on_replay(studio.conditions))
+        conditions = differences({"libraries": record.vendor}, {"libraries": environment.toolchain.vendor_hash})
+        return Rerun(
+            stored, environment.checker.check(stored.output, evidence, cancel=cancel), evidence, 0, [], conditions
+        )
+    conditions = differences(_bearing_on_replay(record.conditions), _bearing_on_replay(environment.conditions))
     workspace = Path(tempfile.mkdtemp(prefix="paragone-replay-"))
     try:
         (workspace / OUTPUT).mkdir()
         limits = record.conditions["limits"]
-        changed = list(_run(commands, studio, workspace, limits["command_seconds"], cancel))
+        changed = list(_run(commands, environment, workspace, limits["command_seconds"], cancel))
         if record.status.is_limit and not limits["entry_at_limit"]:
             remove_tree(workspace / OUTPUT)
-        verdict = studio.checker.check(workspace / OUTPUT, evidence, cancel=cancel)
+        verdict = environment.checker.check(workspace / OUTPUT, evidence, cancel=cancel)
     finally:
         remove_tree(workspace)
     return Rerun(stored, verdict, evidence, len(commands), changed, conditions)
 
 
 def _bearing_on_replay(conditions: Mapping[str, Any]) -> dict[str, Any]:
-    """So that a smaller machine, or a stricter check, is not blamed on the toolchain."""
+    """The conditions that can change a replay, so that a smaller machine or a stricter check is named as a cause."""
     machine = {field.name: conditions["limits"].get(field.name) for field in fields(Limits)}
     return {name: conditions.get(name, {}) for name in ("toolchain", "library", "check")} | {"limits": machine}
 
@@ -109,17 +123,17 @@ def _ending(outcome: str, exit_code: int | None) -> str:
 
 
 def _commands(stored: StoredAttempt) -> Iterator[_Command]:
-    """Only those that really started. Each gets its ending when its result is read."""
-    calls: list[dict[str, str]] = []
+    """Yield the commands that really started. Each gets its `ending` later, when its result is read."""
+    calls: tuple[ToolCall, ...] = ()
     restarted, newest = False, None
-    for event in map(events.parse, stored.events()):
-        match event:
+    for logged in read_transcript(stored.folder, events.SceneEvent):
+        match event := logged.event:
             case events.TurnReply():
                 calls = event.calls
             case events.Restart():
                 restarted = True
             case events.ToolStart():
-                newest = _Command(event.turn, argument_of(ToolCall(**calls[event.call])), restarted)
+                newest = _Command(event.turn, argument_of(calls[event.call]), restarted)
                 restarted = False
                 yield newest
             case events.ToolEnd() if newest and event.outcome:
@@ -127,13 +141,13 @@ def _commands(stored: StoredAttempt) -> Iterator[_Command]:
 
 
 def _run(
-    commands: list[_Command], studio: Studio, workspace: Path, timeout: float, cancel: Event
+    commands: list[_Command], environment: SceneEnvironment, workspace: Path, timeout: float, cancel: Event
 ) -> Iterator[ChangedCommand]:
-    with closing(studio.workbench(workspace)) as workbench:
+    with closing(environment.sandbox_on(workspace)) as sandbox:
         for command in commands:
             if command.after_restart:
-                workbench.close()
-            result = workbench.run(command.script, timeout, cancel)
+                sandbox.close()
+            result = sandbox.run(command.script, timeout, cancel)
             if result.outcome is Outcome.CANCELLED:
                 raise Paused("The replay was stopped.")
             if (ending := _ending(result.outcome, result.exit_code)) != command.ending:

@@ -8,9 +8,9 @@ from harness.agent.events import Restart, ToolEnd, ToolStart
 from harness.agent.images import MAX_FILE_BYTES, keep_image
 from harness.agent.journal import Journal
 from harness.agent.notices import NOTICES, notice
+from harness.agent.restarting_sandbox import RestartingSandbox
 from harness.agent.settings import SceneSettings
 from harness.agent.tool_specs import BadCall, argument_of
-from harness.agent.workbench import Workbench
 from harness.checker import inspect_entry
 from harness.models.protocol import ModelProfile, Stop
 from paragone_base.text import duration
@@ -40,13 +40,13 @@ class Tools:
     """Runs code_exec, view_image and finish."""
 
     journal: Journal
-    workbench: Workbench
+    sandbox: RestartingSandbox
     profile: ModelProfile
     scene: SceneSettings
 
     def answer(self, index: int) -> None:
         """Record the result of one call of the newest reply."""
-        self.workbench.start()  # Off the clock.
+        self.sandbox.start()  # Off the clock.
         try:
             with self.journal.on_the_clock():
                 result = self._result(index)
@@ -54,11 +54,11 @@ class Tools:
             result = _error(str(error))
         except SandboxLost:
             self.journal.log(Restart())
-            if self.workbench.losses_in_a_row >= _MOST_LOSSES_IN_A_ROW:
+            if self.sandbox.losses_in_a_row >= _MOST_LOSSES_IN_A_ROW:
                 raise  # The machine is at fault, and must not use up the model's turns.
             return
         if index in self.journal.conversation.started:
-            self.workbench.flush()  # Before the result is on record, and off the clock: a busy disk can take long.
+            self.sandbox.flush()  # Before the result is on record, and off the clock: a busy disk can take long.
         self.journal.log(ToolEnd(self.journal.conversation.turns, index, **result))
 
     def _result(self, index: int) -> Result:
@@ -76,7 +76,7 @@ class Tools:
     def _code_exec(self, index: int, script: str) -> Result:
         timeout = min(self.scene.command_seconds, self.journal.time_left)
         self.journal.log(ToolStart(self.journal.conversation.turns, index))
-        result = self.workbench.run(script, timeout, self.journal.hold.lost)
+        result = self.sandbox.run(script, timeout, self.journal.hold.lost)
         return {
             "text": describe(result, timeout),
             "is_error": result.outcome is not Outcome.EXITED or result.exit_code != 0,
@@ -93,7 +93,7 @@ class Tools:
         if len(held) >= most or sum(len(i.data) for i in held) >= self.profile.max_image_bytes:
             return _error(notice("too_many_images"))
         try:
-            name = keep_image(self.journal.hold, self.workbench.read_file(path, MAX_FILE_BYTES))
+            name = keep_image(self.journal.hold, self.sandbox.read_file(path, MAX_FILE_BYTES))
         except UnreadableFile as error:
             return _error(f"Cannot view {path[:300]}: {str(error)[:500].rstrip('.')}.")
         is_render = "assets" not in PurePosixPath(path).parts  # Not the library's thumbnail, or a copied texture.
@@ -104,6 +104,6 @@ class Tools:
             return _error(notice("two_finishes"))
         if self.journal.conversation.cut_off:
             return _error(notice("finish_after_cut_off"))
-        if self.scene.refuse_bad_finish and (problems := inspect_entry(self.workbench.output)):
+        if self.scene.refuse_bad_finish and (problems := inspect_entry(self.sandbox.output)):
             return _error("Refused: " + " ".join(problem.detail for problem in problems))
         return {"text": "Your entry is handed in.", "is_error": False, "finish_reason": reason}

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from harness.agent.events import Answer, Event, Pause, ProviderError, Restart, ToolEnd, TurnReply
+from harness.agent.events import Answer, Pause, ProviderError, Restart, ToolEnd, TurnReply
+from harness.events import Event
 from harness.models.protocol import Stop
 from harness.usage import Usage
 
 
 @dataclass
 class Totals:
-    """Summaries, unused replies and dropped turns were paid for, so they count here."""
+    """Running sums of an attempt's tokens, cost and time. Summaries, unused replies and dropped turns count too."""
 
     usage: Usage = field(default_factory=Usage)
     cost_usd: float | None = 0
@@ -27,6 +28,7 @@ class Totals:
     cut_replies: int = 0
 
     def add(self, event: Event, tool_names: Collection[str]) -> None:
+        """Count one event. A call of a tool that is not in `tool_names` is counted as "unknown"."""
         match event:
             case Pause(stopped=seconds) | Restart(stopped=seconds):
                 self.stopped_seconds += seconds or 0
@@ -38,12 +40,12 @@ class Totals:
                 self._add_answer(event, tool_names)
 
     def _add_answer(self, answer: Answer, tool_names: Collection[str]) -> None:
-        self.usage += Usage(**answer.usage)
+        self.usage += answer.usage
         self.cost_usd = None if answer.cost_usd is None or self.cost_usd is None else self.cost_usd + answer.cost_usd
-        if answer.stop == Stop.TOKEN_LIMIT:
+        if answer.stop is Stop.TOKEN_LIMIT:
             self.cut_replies += 1
         if isinstance(answer, TurnReply):
-            self.tool_calls.update(call["name"] if call["name"] in tool_names else "unknown" for call in answer.calls)
+            self.tool_calls.update(call.name if call.name in tool_names else "unknown" for call in answer.calls)
         named = (self.hosts, answer.host), (self.served_by, answer.model), (self.reasoning, answer.reasoning)
         for seen, value in named:
             if value and value not in seen:

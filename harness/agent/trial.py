@@ -50,14 +50,15 @@ class _Unsupervised:
 
 @dataclass
 class Trial:
-    """`log` takes a line of news for the user."""
+    """Tests a model's route with a few paid calls. `log` takes a line of progress for the user."""
 
     model: Model
     log: Callable[[str], None]
     _replies: list[Reply] = field(default_factory=list)
-    _opening: list[events.Event] = field(default_factory=list)
+    _opening: list[events.SceneEvent] = field(default_factory=list)
 
     def findings(self) -> Iterator[Finding]:
+        """Make the calls, and yield a finding for each check. A call that fails is a finding, not an exception."""
         try:
             self.model.require_key()
         except ParagoneError as error:
@@ -125,7 +126,7 @@ class Trial:
         return Finding("Notice", State.OK, "a message straight after a tool result was accepted")
 
     def _summary(self) -> Finding:
-        """As in an attempt, a summary that cannot be used is asked for again more firmly."""
+        """Check that the model writes a summary. As in an attempt, an unusable one is asked for again more firmly."""
         history = self._results(_NO_IMAGE)
         for _ in range(2):
             reply = self._call(history, "summary")
@@ -135,19 +136,18 @@ class Trial:
         remedy = f"A long attempt would stop at its first summary. {_OTHER_ROUTE}"
         return Finding("Summary", State.FAILED, str(problem), remedy)
 
-    def _results(self, text: str, image: str | None = None) -> list[events.Event]:
+    def _results(self, text: str, image: str | None = None) -> list[events.SceneEvent]:
         calls = range(len(self._conversation([]).reply.tool_calls))
         return [events.ToolEnd(1, index, text, False, image=None if index else image) for index in calls]
 
-    def _conversation(self, more: list[events.Event]) -> Conversation:
-        """Built from the events' JSON, as on a resume."""
+    def _conversation(self, more: list[events.SceneEvent]) -> Conversation:
+        """Build the conversation from the events' JSON, as a resume does."""
         conversation = Conversation(_green_card, {})
         for event in (*self._opening, *more):
-            if stored := events.parse(json.loads(json.dumps({"type": event.type, **event.as_json()}))):
-                conversation.apply(stored)
+            conversation.apply(event.from_json(json.loads(json.dumps(event.as_json()))))
         return conversation
 
-    def _call(self, more: list[events.Event], purpose: Purpose = "turn") -> Reply:
+    def _call(self, more: list[events.SceneEvent], purpose: Purpose = "turn") -> Reply:
         request = request_for(self._conversation(more), "doctor", purpose)
         retrier = Retrier(_Unsupervised(self.log), ProviderSettings(tries=_TRIES))
         try:

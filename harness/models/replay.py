@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from harness.errors import ModelFailure, RequestRejected
 from harness.models.protocol import ModelProfile, Reply, Request, Stop, ToolCall
-from harness.store.transcript import TRANSCRIPT_FILE, read_events
+from harness.store.transcript import TRANSCRIPT_FILE, read_lines
 from paragone_base import InputError
 from paragone_base.settings import Section, validated
 
@@ -32,7 +32,10 @@ class _Script(Section):
 
 
 class ReplayModel:
-    """`path` is a script, a transcript, an attempt's folder, or a folder with a script or an attempt for each task."""
+    """A Model that plays back recorded turns, at no cost.
+
+    `path` is a script, a transcript, an attempt's folder, or a folder with a script or an attempt for each task.
+    """
 
     profile = ModelProfile("replay", context_window=128_000, vision=True, settings={}, price={}, scripted=True)
 
@@ -45,12 +48,14 @@ class ReplayModel:
             raise InputError(f"There is no script or transcript at {path}. Check the path after replay/.")
 
     def require_key(self) -> None:
-        """It needs none."""
+        """Do nothing, since playback needs no key."""
 
     def most_usd(self, input_tokens: int) -> float:
+        """Always 0, so a replay fits any budget."""
         return 0
 
     def complete(self, request: Request, cancel: Event) -> Reply:
+        """Return the script's reply for this turn, or a fixed summary. Raises ModelFailure past the last turn."""
         if request.purpose == "summary":
             return Reply("A script is being played back, so there is nothing to remember.", cost_usd=0)
         turns = self._turns(self._file(request.task))
@@ -88,6 +93,6 @@ def _from_script(file: Path) -> object:
 
 
 def _from_transcript(file: Path) -> object:
-    """Turns that an overflow dropped are played too, because their commands ran."""
-    replies = (event for event in read_events(file) if isinstance(event, dict) and event.get("type") == "reply")
+    """Make a script of a transcript's replies. Turns that an overflow dropped are kept, because their commands ran."""
+    replies = (event for event in read_lines(file) if event["type"] == "reply")
     return {"turns": [{name: reply.get(name) for name in _Turn.model_fields} for reply in replies]}

@@ -1,13 +1,11 @@
 """`details.calls`: how each of a track's paid calls ended, which tells a resume where to go on."""
 
-from typing import Any, Literal
+from typing import Any
 
+from harness.music.events import CallEnd
 from harness.music.provider import Job
 from harness.store import Attempt, Finding, Hold
 from harness.store.record import timestamp
-
-Outcome = Literal["unknown", "pending", "delivered", "rejected", "refused", "failed", "lost", "no_audio", "unwritten"]
-Billed = Literal["yes", "no", "maybe"]
 
 _USUAL_TRACK_BYTES = 8 * 2**20  # Three minutes at 320 kbit/s.
 
@@ -41,16 +39,15 @@ def open_call(hold: Hold, price: float | None) -> None:
     _save(hold, [*calls(hold.record), {"time": timestamp(), "outcome": "unknown", "billed": "maybe", "price": price}])
 
 
-def close_call(hold: Hold, outcome: Outcome, billed: Billed, detail: str = "", **more: Any) -> None:
+def close_call(hold: Hold, end: CallEnd) -> None:
     """Record how the newest call ended."""
     *earlier, last = calls(hold.record)
-    news = {"outcome": outcome, "billed": billed, "detail": detail, **more}
-    _save(hold, [*earlier, last | news])
-    hold.log("outcome", **news)
+    _save(hold, [*earlier, last | end.as_json()])
+    end.log(hold)
 
 
 def _save(hold: Hold, history: list[dict[str, Any]]) -> None:
-    """A call in doubt counts towards the cost."""
+    """Store the calls in the record, and update its cost and flags. A call that may have been billed counts."""
     record = hold.record
     prices = [call["price"] for call in history if call["billed"] != "no"]
     flags = [flag for flag in record.flags if flag.code != "maybe_billed"]

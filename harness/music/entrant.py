@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import LeaseLost, ModelFailure, Refused
+from harness.events import read_transcript
 from harness.music.calls import calls, pending_job
+from harness.music.events import CallStart, ProviderError, TrackEvent
+from harness.music.generation import Generation
 from harness.music.nearest import method_settings, nearest_settings, request_fields
-from harness.music.order import Order
 from harness.music.provider import MusicProvider, Request
 from harness.music.settings import MusicSettings
 from harness.music.tracks import Normalizer, find_original
 from harness.retry import ProviderSettings, Retrier
 from harness.store import Attempt, DamagedAttempt, Finding, Hold, RunStore, Status
 from harness.store.record import timestamp
-from harness.store.transcript import TRANSCRIPT_FILE, read_events
 from harness.supervisor import Supervisor
 from paragone_base.settings import Settings
 from task_specs import Suite, Task
@@ -40,19 +41,24 @@ class TrackEntrant:
         self._normalizer = Normalizer(store, self._settings)
 
     def most_spent_usd(self, folder: Path, record: Attempt | None) -> float:
+        """Add up the calls that were or may have been billed, using today's price where none is on record."""
         if record:
             prices = [call["price"] for call in calls(record) if call["billed"] != "no"]
         else:
             prices = []
             with suppress(DamagedAttempt, OSError):
-                prices += (None for event in read_events(folder / TRANSCRIPT_FILE) if event["type"] == "request")
+                prices += (None for one in read_transcript(folder, TrackEvent) if isinstance(one.event, CallStart))
         return sum((self.most_usd or 0) if price is None else price for price in prices)
 
     def require_key(self) -> None:
+        """Raise AccountError if the provider's key is missing or malformed. Nothing is sent."""
         self._service.require_key()
 
     def describe(self, task: Task) -> dict[str, Any]:
-        """`calls` counts the paid calls that the task still needs. It needs no key, and sends and writes nothing."""
+        """For --dry-run: the paid `calls` that the task still needs, their cost, the request and any notes.
+
+        It needs no key, and sends and writes nothing.
+        """
         notes = [self._model.note] * bool(self._model.note)
         notes += [caution.detail for caution in self._service.cautions(task.text)]
         needed = 1
@@ -65,6 +71,7 @@ class TrackEntrant:
         return {"calls": needed, "most_usd": most_usd, **self._details(task.text), "notes": notes}
 
     def plan(self, suite: Suite, task: Task) -> Attempt:
+        """Build a new attempt's record, with the method's settings, the model's nearest ones and the request."""
         model = self._model
         request = request_fields(self._nearest, model, "{prompt}")
         return Attempt.new(
@@ -80,6 +87,7 @@ class TrackEntrant:
         )
 
     def work(self, hold: Hold, supervisor: Supervisor) -> None:
+        """Generate or collect the track, then normalise it. A refusal or a model's failure ends it with no entry."""
         if not hold.record.status.is_final:
             try:
                 self._generate(hold, supervisor)
@@ -94,10 +102,10 @@ class TrackEntrant:
             self._normalizer.rule(hold)
 
     def _generate(self, hold: Hold, supervisor: Supervisor) -> None:
-        retrier = Retrier(supervisor, self._retries, lambda error: _log_failure(hold, error))
+        retrier = Retrier(supervisor, self._retries, lambda error: ProviderError(str(error)).log(hold))
         started = time.monotonic()
         try:
-            Order(self._service, self._request(hold.record.brief.text), hold, retrier, self._settings).fulfil()
+            Generation(self._service, self._request(hold.record.brief.text), hold, retrier, self._settings).run()
         finally:
             record, seconds = hold.record, time.monotonic() - started - retrier.waited
             with suppress(OSError, LeaseLost):
@@ -113,10 +121,6 @@ class TrackEntrant:
         request = self._request(prompt)
         sent = {"url": self._service.url(request.path), "query": request.query, "body": request.body}
         return {"asked": asdict(self._asked), "nearest": asdict(self._nearest), "sent": sent}
-
-
-def _log_failure(hold: Hold, error: Exception) -> None:
-    hold.log("provider_error", detail=str(error))
 
 
 def _end_without_track(hold: Hold, status: Status, error: Exception) -> None:

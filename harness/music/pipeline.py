@@ -8,11 +8,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
 
+from harness.events import Event
 from harness.ledger import stopping_on_write_error
 from harness.models.entry import server_url
 from harness.music.calls import unwritten_bytes
 from harness.music.catalog import declaration
 from harness.music.entrant import TrackEntrant
+from harness.music.events import TrackEvent
 from harness.music.importing import import_tracks, match_files, stray_notice
 from harness.music.provider import MusicProvider
 from harness.music.providers import PROVIDERS
@@ -29,6 +31,7 @@ class TrackPipeline:
 
     settings_table: ClassVar[str] = "music"
     settings_schema: ClassVar[type[Section]] = MusicSettings
+    events: ClassVar[type[Event]] = TrackEvent
     default_concurrency: ClassVar[int] = 2  # The smallest plans of music services allow no more.
     repeats_lost_calls: ClassVar[bool] = False
     has_live_clock: ClassVar[bool] = False
@@ -38,6 +41,7 @@ class TrackPipeline:
         self._settings = MusicSettings.read(setup.settings)
 
     def entrant(self, name: str, base_url: str | None = None, own: Any = None) -> TrackEntrant:
+        """Open a declared model, or a copy of `own`. Raises InputError if `own` is not a MusicProvider."""
         setup = self._setup
         if own is None:
             service = self._built_in_service(name, base_url)
@@ -49,16 +53,19 @@ class TrackPipeline:
         return TrackEntrant(name, service, setup.settings, setup.store)
 
     def machine_conditions(self) -> dict[str, Any]:
+        """Empty: a provider makes the track, so nothing about this machine affects it."""
         return {}
 
     def entry_conditions(self) -> dict[str, Any]:
+        """The normaliser's `hold_hot_tracks`. `dual_mono` is left out, since only mono tracks record it."""
         return {"hold_hot_tracks": self._settings.hold_hot_tracks}
 
     def capacity(self) -> None:
-        return None
+        """None: tracks need no sandbox, so only providers limit how many are made at once."""
+        return None  # noqa: RET501
 
     def check_storage(self, unfinished: Sequence[Attempt]) -> None:
-        """Write as many bytes as the largest track that was paid for and could not be kept."""
+        """Test the disk with a write as large as the largest paid track that was not stored. Raises WriteError."""
         if not (record := max(unfinished, key=unwritten_bytes, default=None)) or not unwritten_bytes(record):
             return
         folder = self._setup.store.folder(record.benchmark, record.model, record.task)
@@ -68,6 +75,10 @@ class TrackPipeline:
             os.fsync(probe.fileno())
 
     def import_entries(self, suite: Suite, model: str, folder: Path) -> list[StoredAttempt]:
+        """Import the files that are named after prompts, and log stray files and prompts with no file.
+
+        Raises InputError if no file matches a prompt.
+        """
         store, log = self._setup.store, self._setup.log
         earlier = {stored.record.task for stored in store.scan(suite.benchmark, model).attempts if stored.record.begun}
         matches, done = match_files(suite, folder), count(1)

@@ -12,7 +12,7 @@ from harness.errors import LeaseLost
 from harness.store.lease import Lease
 from harness.store.record import RECORD_FILE, Attempt, timestamp
 from harness.store.stored import OUTPUT
-from harness.store.transcript import TRANSCRIPT_FILE, Event, append_line, drop_torn_line, read_events
+from harness.store.transcript import TRANSCRIPT_FILE, Line, append_line, drop_torn_line
 from paragone_base.files import flush_folder, json_bytes, write_atomically
 from paragone_base.text import without_secrets
 from paragone_base.trees import copy_tree, file_sizes, flush_tree, remove_tree
@@ -50,7 +50,7 @@ class Hold:
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """A path to the folder that works only while the lease is ours. Never resolve it, or make its parents."""
+        """Yield a path to the folder that works only while we hold the lease. Never resolve it or make its parents."""
         try:
             yield self._lease.fence
         except OSError:
@@ -88,7 +88,8 @@ class Hold:
                 (folder / name).parent.mkdir(exist_ok=True)
             write_atomically(folder / name, data)
 
-    def log(self, kind: str, /, **fields: Any) -> Event:
+    def log(self, kind: str, /, **fields: Any) -> Line:
+        """Append a timestamped event of type `kind` to the transcript, and return it."""
         event = {"type": kind, "time": timestamp(), **fields}
         with self.writing() as folder:
             if not self._transcript_is_whole:
@@ -100,12 +101,9 @@ class Hold:
             self._transcript_is_whole = True
         return event
 
-    def events(self) -> Iterator[Event]:
-        return read_events(self.folder / TRANSCRIPT_FILE)
-
     @contextmanager
     def replacing(self, name: str) -> Iterator[Path]:
-        """Fill the empty folder that this gives. It then takes the place of `name`, whole or not at all."""
+        """Yield an empty folder to fill. After the block it replaces `name`, whole or not at all."""
         staged = f".scratch-{secrets.token_hex(8)}"
         with self.writing() as folder:
             (folder / staged).mkdir()

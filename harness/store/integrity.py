@@ -12,7 +12,7 @@ from harness.store.damage import REMEDY, DamagedAttempt
 from harness.store.hold import WORKSPACE
 from harness.store.record import Attempt
 from harness.store.stored import CHECK, IMAGES, ORIGINAL, OUTPUT
-from harness.store.transcript import TRANSCRIPT_FILE, read_events_from
+from harness.store.transcript import TRANSCRIPT_FILE, read_lines_from
 from paragone_base.files import hash_file
 from paragone_base.trees import file_sizes, hash_tree
 
@@ -101,7 +101,7 @@ def _verify_transcript(folder: Path, record: Attempt, thorough: bool) -> None:
 
     replies, tokens, clock, has_end = 0, 0, 0.0, False
     line_starts = {0, size}
-    for offset, event in read_events_from(path, 0):
+    for offset, event in read_lines_from(path, 0):
         line_starts.add(offset)
         replies += event["type"] == "reply"
         has_end |= event["type"] == "end"

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from harness.store.lease import is_held
 from harness.store.record import RECORD_FILE, Attempt, Status
-from harness.store.transcript import TRANSCRIPT_FILE, Event, read_events
+from harness.store.transcript import TRANSCRIPT_FILE, Line, read_lines
 
 OUTPUT = "output"
 CHECK = "check"
@@ -51,11 +51,12 @@ class StoredAttempt:
         path = self.folder / CHECK / SCREENSHOT
         return path if path.exists() else None
 
-    def events(self) -> Iterator[Event]:
-        return read_events(self.folder / TRANSCRIPT_FILE)
+    def events(self) -> Iterator[Line]:
+        """Yield the transcript's events, oldest first. It is safe while a runner is still appending."""
+        return read_lines(self.folder / TRANSCRIPT_FILE)
 
     def summary(self) -> dict[str, Any]:
-        """One item of the --json of run, import and status."""
+        """The attempt as `run`, `import` and `status` print it with --json."""
         fields = ["benchmark", "model", "task", "status", "turns", "eligible"]
         extras = ["origin", "detail", "cost_usd", "clock_seconds", "reasons", "flags", "deviations"]
         stored = self.record.model_dump(mode="json", include={*fields, *extras})

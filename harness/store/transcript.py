@@ -10,15 +10,16 @@ from harness.store.damage import REMEDY, DamagedAttempt
 
 TRANSCRIPT_FILE = "transcript.jsonl"
 
-Event = dict[str, Any]
+Line = dict[str, Any]
 
 
-def read_events(path: Path) -> Iterator[Event]:
-    return (event for _, event in read_events_from(path, 0))
+def read_lines(path: Path) -> Iterator[Line]:
+    """Yield each complete event as JSON, or none if there is no file. A damaged line raises DamagedAttempt."""
+    return (event for _, event in read_lines_from(path, 0))
 
 
-def read_events_from(path: Path, offset: int) -> Iterator[tuple[int, Event]]:
-    """Each event with its offset. A last line with no end is being written, or was cut off, and is left out."""
+def read_lines_from(path: Path, offset: int) -> Iterator[tuple[int, Line]]:
+    """Yield each event from byte `offset` on, with its offset. A last line with no newline is left out."""
     if not path.exists():
         return
     with path.open("rb") as file:
@@ -38,6 +39,7 @@ def read_events_from(path: Path, offset: int) -> Iterator[tuple[int, Event]]:
 
 
 def drop_torn_line(path: Path) -> None:
+    """Truncate a last line that a crash left without its newline, so that the next append starts cleanly."""
     if path.exists():
         with path.open("r+b") as file:
             whole = sum(len(line) for line in file if line.endswith(b"\n"))
@@ -46,6 +48,7 @@ def drop_torn_line(path: Path) -> None:
 
 
 def append_line(path: Path, line: str) -> None:
+    """Append a line and a newline, and return once they are on disk."""
     with path.open("ab") as file:
         file.write(line.encode() + b"\n")
         file.flush()

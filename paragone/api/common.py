@@ -18,7 +18,7 @@ Log = Callable[[str], None]
 
 
 def no_log(line: str) -> None:
-    """The `log` of a caller that wants no news."""
+    """Discard a line of progress. It is the default `log`."""
 
 
 def read_settings(source: SettingsSource) -> Settings:
@@ -65,3 +65,11 @@ def documented_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise MachineError(f"{error}. Check the path, its permissions and the free space.") from error
+
+
+def model_name(model: Any) -> str | None:
+    """The name that a model was given by, or that a `Model` or a `MusicProvider` declares."""
+    declared = getattr(getattr(model, "model", None), "model", None)  # A MusicProvider's.
+    in_profile = getattr(getattr(model, "profile", None), "settings", {}).get("model")
+    name = model if isinstance(model, str) else getattr(model, "name", None) or in_profile or declared
+    return name if isinstance(name, str) else None

@@ -48,7 +48,7 @@ def _music_model(name: str, settings: "Settings") -> Iterator[Finding]:
         PROVIDERS[model.service](model).require_key()
         yield Finding("Key", State.OK, "set, but not tried")
     except ParagoneError as error:
-        yield Finding("Key", State.MISSING, "not set", str(error))
+        yield Finding("Key", State.MISSING, "cannot be used", str(error))
     if model.price is None:
         yield Finding("Price", State.NOTE, "unknown", "Set price in its [models] table, or --budget is refused.")
     else:

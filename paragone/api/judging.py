@@ -20,6 +20,7 @@ from paragone.api.common import (
     as_path,
     documented_errors,
     listed,
+    model_name,
     no_log,
     optional_path,
     read_settings,
@@ -95,7 +96,10 @@ def judge(
     row, in_force = benchmark_named(benchmark), read_settings(settings)
     rules = in_force.section("rating", rating.RatingSettings)
     model = open_model(judge, in_force, base_url) if isinstance(judge, str) else judge
-    name = _name_of(judge)
+    if lacking := [part for part in ("profile", "require_key", "complete", "most_usd") if not hasattr(model, part)]:
+        raise InputError(f"The judge is not a language model: it has no {', '.join(lacking)}. See docs/python.md.")
+    if (name := model_name(judge)) is None:
+        raise InputError(f"A {type(judge).__name__} has no name. Give it a `name`, which its votes will carry.")
     provider = in_force.entry("providers", model.profile.provider, ProviderSettings)
     chosen = ModelJudge(name, model, read_prompt(optional_path(prompt)), provider)
     plan = plan_judging(row, RunStore(as_path(runs)), chosen, listed(models), listed(tasks))
@@ -106,7 +110,7 @@ def judge(
     estimate, damaged = plan.estimate(), tuple(plan.damaged)
     if dry_run:
         return JudgeResult(estimate, damaged, pairs_left=len(plan.pairs) - len(list(judged_votes(plan))))
-    run = JudgeRun(plan, in_force.section("run", RunSettings), jobs, budget_usd, stop or Event())
+    run = JudgeRun(plan, in_force.section("run", RunSettings), jobs, budget_usd, stop)
     ending = run.go(progress or (lambda _: None))
     votes = tuple(judged_votes(plan))
     left = len(plan.pairs) - len(votes)
@@ -120,15 +124,5 @@ def judge(
         else:
             leaderboards = rating.rate(table, settings=rules, attempts=plan.attempts)
     return JudgeResult(
-        estimate, damaged, comparison, leaderboards, votes, left, ending.spent_usd, ending.faults, ending.pauses
+        estimate, damaged, comparison, leaderboards, votes, left, run.known_usd(), ending.faults, ending.pauses
     )
-
-
-def _name_of(judge: str | Model) -> str:
-    if isinstance(judge, str):
-        return judge
-    if lacking := [part for part in ("profile", "require_key", "complete", "most_usd") if not hasattr(judge, part)]:
-        raise InputError(f"The judge is not a language model: it has no {', '.join(lacking)}. See docs/python.md.")
-    if isinstance(name := getattr(judge, "name", None) or judge.profile.settings.get("model"), str):
-        return name
-    raise InputError(f"A {type(judge).__name__} has no name. Give it a `name`, which its votes will carry.")

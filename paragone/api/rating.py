@@ -1,10 +1,16 @@
 """`paragone.rate` and `paragone.compare`."""
 
+import os
+from typing import TYPE_CHECKING
+
 import rating
 from paragone.api.common import PathLike, SettingsSource, as_path, documented_errors, read_settings
 from rating import head_to_head
 from rating.reading.sources import VoteSources
 from rating.settings import Cluster
+
+if TYPE_CHECKING:
+    from voting.outcomes import RunOutcomes
 
 
 @documented_errors()
@@ -17,7 +23,7 @@ def rate(
     min_votes: int | None = None,
     rater: str | None = None,
     include_public: bool = False,
-    runs: PathLike | None = None,
+    runs: "PathLike | RunOutcomes | None" = None,
     settings: SettingsSource = None,
 ) -> rating.Leaderboards:
     """Turn votes into leaderboards, as `paragone rate` does. `votes` is files, data frames or rows.
@@ -44,7 +50,7 @@ def compare(
     votes: VoteSources,
     *,
     benchmark: str | None = None,
-    runs: PathLike | None = None,
+    runs: "PathLike | RunOutcomes | None" = None,
     settings: SettingsSource = None,
 ) -> tuple[head_to_head.HeadToHead, ...]:
     """Set two models against each other task by task, as `paragone compare` does.
@@ -55,9 +61,15 @@ def compare(
     return head_to_head.compare(a, b, votes, benchmark=benchmark, settings=rules, attempts=_attempts(runs, benchmark))
 
 
-def _attempts(runs: PathLike | None, benchmark: str | None) -> rating.Attempts | None:
+def read_outcomes(runs: PathLike | None, benchmark: str | None) -> "RunOutcomes | None":
+    """Read a runs folder, if one is named. A command passes the result as `runs`, and then names what is `damaged`."""
     if not runs:
         return None
     from voting.outcomes import RunOutcomes
 
-    return RunOutcomes(as_path(runs), benchmark).attempts
+    return RunOutcomes(as_path(runs), benchmark)
+
+
+def _attempts(runs: "PathLike | RunOutcomes | None", benchmark: str | None) -> rating.Attempts | None:
+    outcomes = read_outcomes(runs, benchmark) if isinstance(runs, str | os.PathLike) else runs
+    return outcomes.attempts if outcomes else None

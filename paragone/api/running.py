@@ -18,6 +18,7 @@ from paragone.api.common import (
     as_path,
     documented_errors,
     listed,
+    model_name,
     no_log,
     optional_path,
     read_settings,
@@ -25,6 +26,7 @@ from paragone.api.common import (
     require_known_options,
 )
 from paragone.api.results import RunResult, rows
+from paragone.verdicts import ended_line
 from paragone_base import InputError
 from task_specs import benchmark_named, load_suite
 
@@ -78,7 +80,7 @@ def run(
     with launch.prepared(stop) as ready:
         outcome = ready.go(_Callbacks(progress, launch.context.log))
     attempts = tuple(rows(outcome.attempts, outcome.damaged))
-    return RunResult(attempts, tuple(outcome.faults), tuple(outcome.pauses), outcome.spent_usd)
+    return RunResult(attempts, outcome.faults, outcome.pauses, outcome.spent_usd)
 
 
 @documented_errors()
@@ -132,25 +134,17 @@ def launch_of(benchmark: str, models: Models, **options: Unpack[RunOptions]) -> 
 
 def _by_name(models: Models) -> dict[str, Any]:
     """Each model's own object, or None for one that is opened by its name."""
-    pairs = models.items() if isinstance(models, Mapping) else [(_name_of(model), model) for model in listed(models)]
+    pairs = models.items() if isinstance(models, Mapping) else [(model_name(each), each) for each in listed(models)]
     named: dict[str, Any] = {}
     for name, model in pairs:
+        if name is None:
+            raise InputError(f"A {type(model).__name__} has no name. Give it one: models={{NAME: model}}.")
         own = None if model is name else model
         if named.setdefault(name, own) is not own:
             raise InputError(f"Two models are called {name!r}. Give each its own name: models={{NAME: model, ...}}.")
     if not named:
         raise InputError("Name at least one model.")
     return named
-
-
-def _name_of(model: Any) -> str:
-    if isinstance(model, str):
-        return model
-    declared = getattr(getattr(model, "model", None), "model", None)  # A MusicProvider's.
-    in_profile = getattr(getattr(model, "profile", None), "settings", {}).get("model")
-    if isinstance(name := getattr(model, "name", None) or in_profile or declared, str):
-        return name
-    raise InputError(f"A {type(model).__name__} has no name. Give it one: models={{NAME: model}}.")
 
 
 @dataclass(frozen=True)
@@ -163,5 +157,4 @@ class _Callbacks:
             self.progress(progress)
 
     def ended(self, stored: StoredAttempt, cause: str | None) -> None:
-        record = stored.record
-        self.log(f"{record.model} {record.task}: {record.status}" + (f". {cause}" if cause else ""))
+        self.log(ended_line(stored, cause))

@@ -43,8 +43,9 @@ def check(
     batch = Batch.choose(CHECKING, scenes or [], stored, runs, models or [], tasks or [], out)
     results, status = work_through(batch, sandbox, jobs, timeout, _verdict_summary, None if as_json else _print_verdict)
     eligible = sum(result["eligible"] for result in results)
-    if not as_json and len(batch.scenes) > 1:
-        print_line(f"{eligible} of {len(batch.scenes)} eligible.")
+    if not as_json and (stored or len(batch.scenes) > 1):
+        changed = sum(result.get("was_eligible") not in (None, result["eligible"]) for result in results)
+        print_line(f"{eligible} of {len(batch.scenes)} eligible." + f" Verdicts that changed: {changed}." * stored)
     raise typer.Exit(max(status, int(eligible < len(results))))
 
 

@@ -25,13 +25,16 @@ def compare(
 ) -> None:
     """Set two models against each other, task by task."""
     from paragone.api import rating
+    from paragone.attempt_table import name_damage
     from paragone.judge_table import print_comparison
 
-    results = rating.compare(a, b, votes, benchmark=benchmark, runs=runs)
+    outcomes = rating.read_outcomes(runs, benchmark)
+    results = rating.compare(a, b, votes, benchmark=benchmark, runs=outcomes)
     if as_json:
         print_json([result.as_json() for result in results])
-        return
-    for number, result in enumerate(results):
-        if number:
-            print_line()
-        print_comparison(result)
+    else:
+        for number, result in enumerate(results):
+            if number:
+                print_line()
+            print_comparison(result)
+    raise typer.Exit(name_damage([one for one in (outcomes.damaged if outcomes else ()) if one.model in (a, b)]))

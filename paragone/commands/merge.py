@@ -32,10 +32,10 @@ def merge(
     as_json: JsonOption = False,
 ) -> None:
     """Bring the attempts of other runs folders into this one."""
-    from harness.store.merge import merge
+    from paragone.api import entries
 
     with progress_shown("Merging") as progress:
-        result = merge(sources, runs, dry_run=dry_run, progress=progress)
+        result = entries.merge(sources, runs, dry_run=dry_run, progress=progress)
     if as_json:
         print_json([asdict(item) | {"path": str(item.path)} for item in result.items])
     else:

@@ -1,5 +1,4 @@
 from dataclasses import asdict
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,6 @@ from paragone_base import InputError
 
 if TYPE_CHECKING:
     from harness.audio import Outcome
-    from harness.music import MusicSettings
 
 app = command_app()
 
@@ -40,26 +38,19 @@ def normalize(
     as_json: JsonOption = False,
 ) -> None:
     """Bring tracks to -16 LUFS with one gain, as 320 kbit/s MP3."""
-    from harness.audio import normalize_files
-    from harness.music import MusicSettings
-    from paragone_base.settings import Settings
+    from paragone.api import audio
 
-    settings = MusicSettings.read(Settings.load(), dual_mono)
     if stored:
         if files or out or seconds or jobs:
             raise InputError("--stored works on the runs folder, so it takes no files, --out, --seconds or --jobs.")
-        raise typer.Exit(_redo_stored(runs, settings, as_json))
+        from paragone.attempt_table import name_damage, print_attempts
+
+        redone, damaged = audio.normalize_stored(runs, dual_mono)
+        note(f"Mono tracks normalised again: {len(redone)}.")
+        raise typer.Exit(print_attempts(redone, as_json) | name_damage(damaged))
     if not files or not out:
         raise InputError("Name the files and where to write them: paragone normalize FILE... --out DIR.")
-    done = count(1)
-    outcomes = normalize_files(
-        files,
-        out,
-        settings,
-        asked_seconds=seconds,
-        jobs=jobs,
-        on_done=lambda path: note(f"[{next(done)}/{len(files)}] {path}"),
-    )
+    outcomes = audio.normalize(files, out, dual_mono=dual_mono, seconds=seconds, jobs=jobs, log=note)
     for outcome in outcomes:
         for text in [outcome.error] if outcome.error else [flag.detail for flag in outcome.flags]:
             note(f"{outcome.input}: {text}")
@@ -68,20 +59,6 @@ def normalize(
     else:
         print_table(["Input", *_NUMBERS, "Output", "Notes"], map(_row, outcomes), right=_NUMBERS)
     raise typer.Exit(int(any(outcome.error for outcome in outcomes)))
-
-
-def _redo_stored(runs: Path, settings: "MusicSettings", as_json: bool) -> int:
-    from harness.music.tracks import Normalizer
-    from harness.store import RunStore
-    from paragone.attempt_table import name_damage, print_attempts
-    from task_specs.benchmarks import benchmarks_of
-
-    if not runs.is_dir():
-        raise InputError(f"There is no runs folder at {runs}. Name one with --runs.")
-    redone = Normalizer(RunStore(runs), settings).redo_mono()
-    note(f"Mono tracks normalised again: {len(redone)}.")
-    damaged = [damage for name in benchmarks_of("audio") for damage in RunStore(runs).scan(name).damaged]
-    return print_attempts(redone, as_json) | name_damage(damaged)
 
 
 def _summary(outcome: "Outcome") -> dict[str, Any]:

@@ -15,6 +15,8 @@ app = command_app()
 
 
 class ClusterName(StrEnum):
+    """The values of --cluster: which votes the intervals treat as correlated. "none" treats all as independent."""
+
     TASK = "task"
     RATER = "rater"
     BOTH = "both"
@@ -57,15 +59,10 @@ def rate(
     # Rating makes many small objects and next to no cycles, so looking for them, also at exit, only costs time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    import rating
+    from paragone.api import rating
     from paragone.board_table import print_boards
-    from paragone_base.settings import Settings
 
-    outcomes = None
-    if runs:
-        from voting.outcomes import RunOutcomes
-
-        outcomes = RunOutcomes(runs, benchmark)
+    outcomes = rating.read_outcomes(runs, benchmark)
     leaderboards = rating.rate(
         votes,
         benchmark=benchmark,
@@ -74,17 +71,16 @@ def rate(
         min_votes=min_votes,
         rater=rater,
         include_public=include_public,
-        settings=Settings.load().section("rating", rating.RatingSettings),
-        attempts=outcomes.attempts if outcomes else None,
+        runs=outcomes,
     )
     if not leaderboards.rows:
         raise InputError(f"There are no votes in {', '.join(map(str, votes[:5]))}. Export them once people have voted.")
     page = None
     if out:
-        from rating.report import refuse_to_replace
+        from rating.report import refuse_to_replace, write_report
 
         refuse_to_replace(votes, out)
-        page = rating.write_report(leaderboards, out)
+        page = write_report(leaderboards, out)
     if as_json:
         print_json(leaderboards.as_json())
     else:

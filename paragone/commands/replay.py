@@ -30,34 +30,27 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Run stored 3D attempts' commands again on today's toolchain."""
-    from harness.agent.rerun import rerun_all
-    from harness.agent.studio import Studio
-    from harness.checker.batch import stored_scenes
-    from harness.store import RunStore
+    from paragone.api import replaying
     from paragone.attempt_table import name_damage
-    from paragone_base.settings import Settings
-    from viewer.replay_report import write_replay_report
 
-    store = RunStore(runs)
-    found = stored_scenes(store, models or [], tasks or [], lambda record: record.is_settled, "checked 3D attempt")
-    studio = Studio.open(Settings.load(), sandbox.value, note)
-    note(f"Replaying {len(found.attempts)} attempts with three.js {studio.toolchain.versions['three']}")
-    reruns, faults = rerun_all(found.attempts, studio, out, jobs or studio.capacity(), note)
-    report = write_replay_report(reruns, faults, out)
+    result = replaying.replay(runs, models or [], tasks or [], out, jobs, sandbox.value, note)
+    reruns = result.reruns
     if as_json:
         print_json([_summary(done) for done in reruns])
     else:
         print_table(["Model", "Task", "Stored", "Replayed", "Commands that ended otherwise"], map(_row, reruns))
     changed = sum(done.is_changed for done in reruns)
-    (note if as_json else print_line)(f"{changed} of {len(reruns)} verdicts changed. The screenshots are in {report}")
-    for fault in faults:
+    (note if as_json else print_line)(
+        f"{changed} of {len(reruns)} verdicts changed. The screenshots are in {result.report}"
+    )
+    for fault in result.faults:
         note(f"paragone: {fault}")
-    status = max(name_damage(found.damaged), int(changed > 0))
-    raise typer.Exit(MachineError.exit_status if faults else status)
+    status = max(name_damage(result.damaged), int(changed > 0))
+    raise typer.Exit(MachineError.exit_status if result.faults else status)
 
 
 def _row(done: "Rerun") -> list[str]:
-    from paragone.attempt_table import ruling
+    from paragone.verdicts import ruling
 
     record, now = done.stored.record, ruling(done.verdict.reasons) + " (changed)" * done.is_changed
     return [record.model, record.task, ruling(record.reasons), now, f"{len(done.changed_commands)} of {done.commands}"]

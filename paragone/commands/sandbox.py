@@ -102,16 +102,16 @@ def shell(
     sandbox: SandboxOption = SandboxName.AUTO,
 ) -> None:
     """Open the sandbox that a model would get. Its workspace is deleted when you leave."""
+    from harness.agent.environment import SceneEnvironment
     from harness.agent.external.tables import AgentProgram
     from harness.agent.shell import open_shell
-    from harness.agent.studio import Studio
     from paragone_base.settings import Settings
     from task_specs import load_suite
 
     settings = Settings.load()
     chosen = load_suite("3d", suite, settings).task(task) if task else None
     program = AgentProgram.named(agent, settings) if agent else None
-    result = open_shell(Studio.open(settings, sandbox.value, note), command or [], chosen, program)
+    result = open_shell(SceneEnvironment.open(settings, sandbox.value, note), command or [], chosen, program)
     for line in result.stderr.splitlines():
         note(line)
     raise typer.Exit(1 if result.exit_code is None else result.exit_code)

@@ -10,11 +10,11 @@ from paragone.api.common import no_log
 from paragone.api.judging import judge
 from paragone.api.publishing import publish
 from paragone.api.running import launch_of
-from paragone.attempt_table import verdict
 from paragone.demo.judge import ScriptedJudge
 from paragone.demo.scripts import SKILLS, TASKS, write_scripts
 from paragone.run_display import run_in_terminal
 from paragone.terminal import note, print_line
+from paragone.verdicts import verdict
 from paragone_base import InputError, MachineError
 from paragone_base.settings import FILE_NAME, Settings
 from paragone_base.trees import remove_tree
@@ -35,6 +35,7 @@ _OWN = ("scripts", "report", "site", "votes.csv", "judge-votes.csv", FILE_NAME, 
 
 
 def play(folder: Path, sandbox: str) -> None:
+    """Run the demo in `folder`, from attempts to a published site, printing each step. It replaces an earlier demo."""
     store = _clear(folder)
     settings = _settings(folder)
     votes = [folder / "votes.csv", folder / "judge-votes.csv"]
@@ -64,7 +65,7 @@ def play(folder: Path, sandbox: str) -> None:
 
 
 def _clear(folder: Path) -> RunStore:
-    """Only what an earlier demo wrote is removed."""
+    """Remove what an earlier demo wrote, and start a demo runs folder. Raises InputError if those are others' files."""
     store = RunStore(folder / "runs")
     if not store.is_demo and any((folder / name).exists() for name in _OWN):
         raise InputError(f"{folder} holds files that are not the demo's. Name another folder with --out.")
@@ -75,7 +76,7 @@ def _clear(folder: Path) -> RunStore:
 
 
 def _settings(folder: Path) -> Settings:
-    """Of the user's settings, only those that make a sandbox work on this machine apply."""
+    """Write the demo's scripts and settings, and load them. Of the user's own settings, only [sandbox] applies."""
     write_scripts(folder / "scripts")
     tables = [f'[models.scripted-{name}]\nmodel = "replay/scripts/{name}"\n' for name in SKILLS]
     (folder / FILE_NAME).write_text("\n".join(tables), encoding="utf-8")
@@ -104,7 +105,7 @@ def _run(benchmark: BenchmarkName, store: RunStore, settings: Settings, sandbox:
 
 
 def _vote(store: RunStore, export: Path) -> str:
-    """Returns a link to a ballot."""
+    """Approve every entry, simulate the panel's votes and export them. Returns a link to a ballot."""
     with Panel(store.root) as panel:
         panel.review.approve_all()
     for seed, (benchmark, strengths) in enumerate(_MODELS.items()):

@@ -16,10 +16,12 @@ from harness.agent.settings import SceneSettings
 from harness.agent.tool_specs import TOOL_SPECS
 from harness.agent.tools import Tools
 from harness.errors import BadReply, Blocked, RequestRejected
+from harness.events import read_transcript
 from harness.retry import ProviderSettings
 from harness.scheduler.jobs import refuse_changed_resume
-from harness.store import RunStore, Status
+from harness.store import DamagedAttempt, RunStore, Status
 from harness.store.comparison import model_differences, resume_deviations
+from harness.store.transcript import TRANSCRIPT_FILE, read_lines
 from harness.usage import Usage
 from paragone_base import InputError
 from sandboxes.protocol import CommandResult, Outcome
@@ -89,7 +91,7 @@ def play(tmp_path, monkeypatch):
             else:
                 loop.run()
             refusals, running.refusals = running.refusals, []
-            lines = list(hold.events())
+            lines = list(read_lines(hold.folder / TRANSCRIPT_FILE))
         return SimpleNamespace(
             status=(journal.conversation.ending or ["interrupted"])[0],
             conversation=journal.conversation,
@@ -324,5 +326,18 @@ def test_the_first_releases_events_are_written_as_they_were_read():
     lines = [json.loads(line) for path in transcripts for line in path.read_text().splitlines()]
     assert len(lines) > 10
     for line in lines:
-        event = events.parse(line)
-        assert {"type": event.type, **event.as_json()} | {n: line[n] for n in ("time", "clock", "waiting")} == line
+        event = events.SceneEvent.parse(line)
+        times = {name: line[name] for name in ("time", "clock", "waiting")}
+        assert {"type": event.type, **event.as_json(), **times} == line
+
+
+@pytest.mark.parametrize(
+    "line", [{"type": "replz"}, {"type": "user", "kind": "brief"}, {"type": "reply", "calls": [1]}]
+)
+def test_a_line_that_is_no_event_is_damage_and_is_never_skipped(tmp_path, line):
+    lines = [{"type": "pause", "time": "now"}, line | {"time": "now"}]
+    (tmp_path / TRANSCRIPT_FILE).write_text("".join(json.dumps(line) + "\n" for line in lines))
+    logged = read_transcript(tmp_path, events.SceneEvent)
+    assert next(logged).event == events.Pause()
+    with pytest.raises(DamagedAttempt, match="The line at byte 33 of"):
+        next(logged)

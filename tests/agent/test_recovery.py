@@ -8,7 +8,7 @@ import pytest
 
 from harness import clock
 from harness.agent.images import encode_for_model
-from harness.agent.workbench import Workbench
+from harness.agent.restarting_sandbox import RestartingSandbox
 from harness.errors import AccountError
 from harness.usage import Usage
 from tests.support.agents import FINISH, events_of, shell
@@ -26,13 +26,13 @@ def in_order(*answers):
 
 
 def test_a_finish_beside_a_command_that_was_cut_off_does_not_hand_in_half_an_entry(attempt, monkeypatch):
-    def killed(workbench, *arguments):
-        (workbench.output / "index.html").write_text("<ht")
+    def killed(sandbox, *arguments):
+        (sandbox.output / "index.html").write_text("<ht")
         raise SystemExit
 
     script = [Turn(calls=[call("code_exec", cmd="./build"), *FINISH.calls]), shell("rm output/index.html")]
     with monkeypatch.context() as patch:
-        patch.setattr(Workbench, "run", killed)
+        patch.setattr(RestartingSandbox, "run", killed)
         attempt(script, raises=SystemExit)
     (seen,) = attempt(script).requests
     assert "has not been run again" in seen.results[0]
@@ -71,7 +71,7 @@ def test_the_clock_stands_still_while_the_runner_is_suspended(attempt, monkeypat
 
 def test_flushing_the_workspace_is_off_the_clock(attempt, monkeypatch):
     flushes = []
-    monkeypatch.setattr("harness.agent.workbench.flush_tree", lambda *arguments: flushes.append(1000))
+    monkeypatch.setattr("harness.agent.restarting_sandbox.flush_tree", lambda *arguments: flushes.append(1000))
     monkeypatch.setattr("harness.agent.journal.running_seconds", lambda: clock.running_seconds() + sum(flushes))
     assert attempt([shell("true")]).record.clock_seconds < sum(flushes)
 

@@ -26,7 +26,7 @@ CONDITIONS = {"instructions": "old", "toolchain": TOOLCHAIN, "library": "none", 
 def test_the_first_releases_attempt_goes_on_with_the_instructions_and_tools_that_it_began_with(tmp_path, monkeypatch):
     folder = thawed(tmp_path)
     (folder / "assets.lock").unlink()  # The library is not kept with the frozen files.
-    monkeypatch.setattr("harness.agent.studio.render_instructions", lambda *_, **__: "New instructions.")
+    monkeypatch.setattr("harness.agent.environment.render_instructions", lambda *_, **__: "New instructions.")
     toml = folder / "paragone.toml"  # Its model has been retired since.
     toml.write_text(toml.read_text().replace("[models.alpha]", '[models.alpha]\nserved_by = "claude-sonnet-4-5"'))
     settings = Settings.load(folder / "paragone.toml")
@@ -37,8 +37,8 @@ def test_the_first_releases_attempt_goes_on_with_the_instructions_and_tools_that
         # Only what depends on this machine is brought up to date.
         record = folder / "runs/3d/alpha/pinball/attempt.json"
         before = json.loads(record.read_text())
-        before["conditions"]["limits"] |= asdict(context.pipeline.studio.limits)
-        before["conditions"]["library"] = context.pipeline.studio.conditions["library"]
+        before["conditions"]["limits"] |= asdict(context.pipeline.environment.limits)
+        before["conditions"]["library"] = context.pipeline.environment.conditions["library"]
         record.write_text(json.dumps(before))
         (job,) = plan_jobs(context, ["alpha"], suite, [suite.task("pinball")])
         run_attempt(context, job.planned, Unsupervised())

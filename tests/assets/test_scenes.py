@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.agent.studio import Studio
+from harness.agent.environment import SceneEnvironment
 from paragone_base.settings import Settings
 from sandboxes import ASSETS, SandboxSpec
 from tests.support.asset_files import CC0, glb, gltf, picture, sky
@@ -151,7 +151,7 @@ def test_a_scripted_model_builds_an_eligible_scene_from_what_it_finds(stocked, t
 
 def test_the_instructions_describe_a_library_and_having_none_is_a_deviation(stocked, project):
     with_one, without = (
-        Studio.open(Settings.load(own.folder / "paragone.toml"), "local") for own in (stocked, project)
+        SceneEnvironment.open(Settings.load(own.folder / "paragone.toml"), "local") for own in (stocked, project)
     )
     assert "assets search" in with_one.instructions
     assert "hdri: 2" in with_one.instructions

@@ -72,7 +72,7 @@ def test_stored_entries_are_ruled_on_again_with_the_libraries_that_they_were_bui
 
     done = paragone("check", "--stored", "--sandbox", "local", cwd=tmp_path, expect=1)
     assert "has changed since it was stored" in done.stderr
-    assert "ineligible (was eligible)" in done.stdout
+    assert "ineligible (was eligible)" in done.stdout and done.stdout.endswith("Verdicts that changed: 1.\n")
     assert "\\x1b[2J old three" in done.stdout
     assert store.find("3d", "edited", "cube").record == edited.record
     ruled = store.find("3d", "old", "cube")

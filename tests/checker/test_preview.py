@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from PIL import Image
 
-from harness.agent.studio import Studio
+from harness.agent.environment import SceneEnvironment
 from harness.store.comparison import differences
 from paragone_base.settings import Settings
 from tests.support.scenes import LOOP, cube, write_scene
@@ -65,8 +65,8 @@ def test_bad_usage_names_its_cause(sandbox):
 
 
 def test_it_and_the_instructions_follow_the_settings_of_the_check(workspace):
-    usual = Studio.open(Settings(), "local")
-    changed = Studio.open(
+    usual = SceneEnvironment.open(Settings(), "local")
+    changed = SceneEnvironment.open(
         Settings({"check": {"timeout": 2, "console_errors_fail": False, "give_input": False}}), "local"
     )
     for words in ["within 60 seconds", "a click or a drag", "no console error"]:
@@ -75,8 +75,8 @@ def test_it_and_the_instructions_follow_the_settings_of_the_check(workspace):
     assert "check.timeout was unset and is now 2.0" in differences(usual.conditions, changed.conditions)
 
     write_scene(workspace / "output", cube("console.error('Forgiven'); onpointerdown = draw;"))
-    with closing(changed.workbench(workspace)) as workbench:
-        verdict = workbench.run("preview", 800).stdout
+    with closing(changed.sandbox_on(workspace)) as sandbox:
+        verdict = sandbox.run("preview", 800).stdout
     assert "Verdict: NOT eligible\n  no_first_frame: No WebGL frame was drawn to a canvas within 2 s" in verdict
 
 

@@ -22,6 +22,7 @@ from harness.agent.settings import SceneSettings
 from harness.errors import AccountError, Blocked, GaveUp
 from harness.retry import ProviderSettings
 from harness.store import Attempt, RunStore
+from harness.store.transcript import TRANSCRIPT_FILE, read_lines
 from paragone_base.settings import Settings
 from task_specs import load_suite
 from tests.models.talk import ANTHROPIC, CHAT, LITELLM_ANTHROPIC, LITELLM_GEMINI, RESPONSES, model_with, picture
@@ -44,7 +45,7 @@ class Bridged:
     stops: list
 
     def events(self, kind):
-        return [event for event in self.journal.hold.events() if event["type"] == kind]
+        return [event for event in read_lines(self.journal.hold.folder / TRANSCRIPT_FILE) if event["type"] == kind]
 
     def chat(self, messages=HELLO, timeout=120, **fields):
         return httpx.post(f"{self.url}/v1/chat/completions", json={"messages": messages, **fields}, timeout=timeout)

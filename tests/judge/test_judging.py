@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 import paragone
+from harness.errors import AccountError
 from harness.store import Finding, RunStore
 from harness.usage import Usage
 from paragone_base.files import hash_text
@@ -134,6 +135,19 @@ def test_a_budget_pauses_and_counts_earlier_calls(runs):
         assert paused.spent_usd == pytest.approx(0.5) and "budget" in paused.pauses[0] and paused.pairs_left
     done = paragone.judge("3d", judge := OwnJudge(), budget_usd=2)
     assert (len(judge.requests), done.pairs_left, done.comparison.better) == (11, 0, "new")
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_a_call_that_is_rejected_midstream_counts_towards_the_budget(runs, has_begun):
+    def reject(*widths):
+        error = AccountError("Out of credit.")
+        error.may_be_billed = has_begun
+        raise error
+
+    store_scenes(runs, TWO)
+    assert paragone.judge("3d", OwnJudge(reject), budget_usd=0.25, jobs=1).faults
+    paragone.judge("3d", judge := OwnJudge(), budget_usd=0.25, jobs=1)
+    assert len(judge.requests) == (1 if has_begun else 2)
 
 
 def test_faults_are_retried_and_a_bad_key_stops_at_once(runs, serve, monkeypatch):

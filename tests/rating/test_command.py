@@ -98,6 +98,8 @@ def test_a_damaged_attempt_is_named_and_the_rest_are_rated(store, tmp_path):
     for name, text in [("index.html", "alpha at three"), ("leaderboards.json", '"damaged": 1')]:
         assert text in Path(tmp_path, "report", name).read_text()
     assert "damaged_attempts" in Path(tmp_path, "report/leaderboards.csv").read_text()
+    compared = paragone("compare", "alpha", "beta", "votes.csv", "--runs", "runs", "--json", cwd=tmp_path, expect=1)
+    assert "Damaged: 3d alpha three" in compared.stderr and "damaged: alpha at three" in compared.stdout
 
 
 def test_a_discard_does_not_erase_a_failure(store):

@@ -55,7 +55,7 @@ def test_an_unattended_run_waits_out_an_outage_longer_than_its_tries(prepare, ov
     with ElevenLabs() as server:
         server.on_create.extend([DOWN] * 2)
         result = prepare(server, 2).go(NO_WATCHER)
-    assert (eligible(result), result.faults) == ([True] * 2, [])
+    assert (eligible(result), result.faults) == ([True] * 2, ())
     assert [stored.record.cost_usd for stored in result.attempts] == [1, 1]
 
 

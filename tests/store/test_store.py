@@ -16,6 +16,7 @@ from harness.errors import AttemptHeld, LeaseLost
 from harness.store import RunStore, Status, pooling_mismatches
 from harness.store.lease import Lease, is_held
 from harness.store.names import model_folder
+from harness.store.transcript import TRANSCRIPT_FILE, read_lines
 from paragone_base import InputError
 from tests.support.attempts import planned, store_entry
 from tests.support.cli import paragone
@@ -118,7 +119,7 @@ def test_a_torn_last_line_is_dropped_but_damage_elsewhere_is_named(store):
     transcript.write_bytes(transcript.read_bytes() + b'{"type": "tw')
     with store.hold(*KEY) as hold:
         hold.log("three")
-        assert [event["type"] for event in hold.events()] == ["one", "three"]
+        assert [event["type"] for event in read_lines(hold.folder / TRANSCRIPT_FILE)] == ["one", "three"]
     transcript.write_bytes(b"oops\n" + transcript.read_bytes())
     with pytest.raises(InputError, match="Line 1"):
         list(store.find(*KEY).events())

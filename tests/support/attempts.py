@@ -48,7 +48,7 @@ def continue_conversation(store, record, files=None, *, turns=1, finished=True, 
     with store.hold(record.benchmark, record.model, record.task) as hold:
         for turn in range(hold.record.turns + 1, hold.record.turns + turns + 1):
             now = {"clock": turn, "waiting": 0, "turn": turn}
-            hold.log("reply", **now, **reply, raw_usage={}, cost_usd=0.1, state=None)
+            hold.log("reply", **now, **reply, raw_usage={}, cost_usd=0.1, rates=None, host=None, state=None)
             hold.log("tool_result", **now, call=0, text="This is a.png.", is_error=False, image="images/0a.jpg")
             totals = {"usage": Usage(100 * turn, 10 * turn), "tool_calls": {"view_image": turn}}
             hold.update(turns=turn, clock_seconds=turn, cost_usd=turn / 10, **totals)

@@ -33,7 +33,7 @@ def trajectory(store, tmp_path, add_turn):
         hold.log("user", kind="brief", text="A cube.")
         add_turn(hold, 1, '{"cmd": "echo \\ud800", "n": NaN}')
         add_turn(hold, 2, '{"cmd": ')
-        hold.log("provider_error", detail="Overloaded.")
+        hold.log("provider_error", turn=3, detail="Overloaded.")
         add_turn(hold, 3, '{"path": "a.png"}', colour="red")
         add_turn(hold, 4, output=None)
     store_entry(store, {}, model="imported", origin="imported")

@@ -11,7 +11,7 @@ from tests.support.attempts import planned, store_entry
 from tests.support.panel import add_entry, scene, track
 from tests.support.sandboxes import local_backend
 from tests.support.scenes import cube
-from viewer.habits import Habits
+from viewer.model_stats import ModelStats
 
 HOSTILE = "<img src=x onerror=\"document.title='owned'\"></pre><script>document.title='owned'</script>"
 BLANK = {"eligible": False, "reasons": [Finding(code="blank", detail="One colour.")]}
@@ -106,12 +106,12 @@ def test_the_command_serves_until_ctrl_c(store, tmp_path, viewer):
         assert process.wait(120) == 0
 
 
-def test_a_models_habits():
+def test_a_models_stats():
     def final(**fields):
         return planned(**{"status": Status.FINISHED, "begun": True, "eligible": True, "cost_usd": 1} | fields)
 
     no_entry = {"eligible": False, "reasons": [Finding(code="no_entry", detail="")]}
-    habits = Habits.of(
+    stats = ModelStats.of(
         "alpha",
         [
             final(turns=10, first_look_turn=4, assets=["oak"], tool_calls={"code_exec": 9}, usage=Usage(5, 1)),
@@ -121,10 +121,10 @@ def test_a_models_habits():
             final(origin="imported", cost_usd=None),
         ],
     )
-    assert (habits.eligible, habits.ruled, habits.failures) == (2, 4, {"blank": 1, "refused": 1})
-    assert (habits.cost_usd, habits.unpriced, habits.usage) == (3, 1, Usage(10, 2))
-    assert (habits.turns, habits.tool_calls) == ([1, 10, 30], {"code_exec": 10, "finish": 1})
-    assert (habits.median_first_look, habits.never_looked, habits.used_assets) == (4, 1, 1)
+    assert (stats.eligible, stats.ruled, stats.failures) == (2, 4, {"blank": 1, "refused": 1})
+    assert (stats.cost_usd, stats.unpriced, stats.usage) == (3, 1, Usage(10, 2))
+    assert (stats.turns, stats.tool_calls) == ([1, 10, 30], {"code_exec": 10, "finish": 1})
+    assert (stats.median_first_look, stats.never_looked, stats.used_assets) == (4, 1, 1)
 
 
 def test_a_long_grid_has_pages_that_keep_the_filters(store, viewer, monkeypatch):

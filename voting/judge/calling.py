@@ -7,13 +7,13 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from harness.errors import BadReply, Blocked, Paused, Refused, RequestRejected, Transient
+from harness.errors import BadReply, Blocked, Refused, RequestRejected, Transient, may_be_billed
 from harness.models.protocol import Model, Reply, Request, Stop
 from harness.models.sizes import audio_tokens, most_input_tokens
 from harness.retry import ProviderSettings, Retrier
 from harness.store.record import timestamp
 from harness.supervisor import Supervisor
-from paragone_base import InputError, ParagoneError
+from paragone_base import InputError
 from paragone_base.files import hash_json, hash_text, read_limited
 from paragone_base.text import without_secrets
 from voting.judge.evidence import VERDICT_TOOL
@@ -54,6 +54,7 @@ class ModelJudge:
 
     @cached_property
     def card(self) -> Card:
+        """What identifies the judge: its name, its prompt's hash, and its model's settings less server limits."""
         profile = self.model.profile
         settings = {name: value for name, value in profile.settings.items() if name not in _LIMITS}
         prompt_hash = hash_text(self.prompt)
@@ -61,7 +62,7 @@ class ModelJudge:
 
     @cached_property
     def version(self) -> str:
-        """Changes with the name, the model, its options or the prompt."""
+        """An id that changes with the name, the model, its options or the prompt."""
         digest = hash_json([self.name, self.card.model_settings, self.card.prompt_hash])
         return f"v{digest[:11]}"  # The letter keeps a spreadsheet from taking it for a number.
 
@@ -91,8 +92,7 @@ class ModelJudge:
         except (Refused, Blocked) as refusal:
             reply = Reply(str(refusal), stop=Stop.REFUSAL)
         except Exception as error:
-            # An error that we do not know may have come after the call was billed.
-            supervisor.settle(0 if isinstance(error, ParagoneError | Paused) else None)
+            supervisor.settle(None if may_be_billed(error) else 0)
             raise
         heard = (reply.raw_usage.get("prompt_tokens_details") or {}).get("audio_tokens")
         cost = reply.cost_usd and reply.cost_usd + self.audio_surcharge(heard or audio_tokens(request.messages))
@@ -116,7 +116,7 @@ class ModelJudge:
 
 
 def _answer(reply: Reply) -> tuple[Answer, str]:
-    """Only a call of the tool is a verdict: prose may quote an entry."""
+    """Read the answer and its reason from a reply. Only a call of the tool counts, since prose may quote an entry."""
     if reply.stop in (Stop.REFUSAL, Stop.BLOCKED):
         return "refused", reply.text or f"The provider stopped the reply: {reply.stop_detail}."
     calls = [call for call in reply.tool_calls if call.name == VERDICT_TOOL.name]

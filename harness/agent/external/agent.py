@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from harness.agent.caller import Caller
+from harness.agent.environment import SceneEnvironment
 from harness.agent.events import AgentExit, AgentStart, End, Notice, Pause, Start
 from harness.agent.external.bridge import Bridge, OutOfTurns
 from harness.agent.external.history import History
@@ -16,7 +17,6 @@ from harness.agent.external.server import BridgeServer
 from harness.agent.external.tables import AgentProgram
 from harness.agent.external.task import TASK_FILE, TASK_NAME, task_text
 from harness.agent.journal import Journal
-from harness.agent.studio import Studio
 from harness.clock import TICK_SECONDS
 from harness.errors import LeaseLost, OutOfTime, Refused, RequestRejected
 from harness.keys import with_keys_hashed
@@ -51,17 +51,19 @@ class AgentCannotStart(MachineError):
 
 @dataclass(frozen=True)
 class ExternalAgent:
-    """The Agent that is a command. `identity` is its program's, as it was when the run began."""
+    """An Agent that runs a command in the sandbox. `identity` is its program's, as it was when the run began."""
 
     program: AgentProgram
     identity: dict[str, Any]
     client: Client
-    studio: Studio
+    environment: SceneEnvironment
     provider_settings: ProviderSettings
 
     @classmethod
-    def open(cls, program: AgentProgram, name: str, model: Model, studio: Studio, retries: ProviderSettings) -> Self:
-        """Raises InputError if the agent cannot talk to the model, which is called `name`."""
+    def open(
+        cls, program: AgentProgram, name: str, model: Model, environment: SceneEnvironment, retries: ProviderSettings
+    ) -> Self:
+        """Pair an agent with the model called `name`. Raises InputError if they have no API in common."""
         if not isinstance(model, Client):
             raise InputError(f"{name} has no API for the agent {program.name} to call. Name a model at a provider.")
         if model.api not in program.table.apis:
@@ -70,10 +72,14 @@ class ExternalAgent:
                 f"The agent {program.name} speaks {' or '.join(api.title for api in spoken)}, and the route of {name} "
                 f"speaks {APIS[model.api].title}. Name a model as {' or '.join(api.routes for api in spoken)}."
             )
-        return cls(program, program.identity(), model, studio, retries)
+        return cls(program, program.identity(), model, environment, retries)
 
     def planned(self, attempt: Attempt) -> Attempt:
-        """The agent is among the model's settings, and not the conditions: it keeps no entries from meeting."""
+        """Add the agent's identity to a new record, and a deviation unless it is the method's harness.
+
+        The identity goes in the model's settings, not the conditions, so that different agents' entries can be
+        compared.
+        """
         name, departs = self.program.name, not self.program.is_method
         return attempt.changed(
             model_settings=attempt.model_settings | {"agent": self.identity},
@@ -82,11 +88,16 @@ class ExternalAgent:
         )
 
     def begin(self, journal: Journal) -> None:
+        """Remove any earlier agent.log, and log the instructions and the brief. The agent brings its own tools."""
         journal.hold.remove(LOG_FILE)
-        journal.log(Start(self.studio.external_instructions, []))
+        journal.log(Start(self.environment.external_instructions, []))
         journal.log(Notice("brief", journal.hold.record.brief.text))
 
     def run(self, journal: Journal, supervisor: Supervisor) -> None:
+        """Run the command, unless a limit is already reached, and log how the attempt ended.
+
+        An exception is logged as a pause, then raised again.
+        """
         if served_by := self.client.profile.settings.get("served_by"):
             journal.add_deviation(f"the settings accept {served_by} as the model that answers")
         try:
@@ -105,7 +116,7 @@ class ExternalAgent:
                 f"The agent {program.name} has changed during the run: {'; '.join(changes)}. Restore it."
             )
         supervisor.report(f"preparing {program.name}")
-        spec = program.mounted_in(self.studio.sandbox_spec(hold.folder / WORKSPACE), self.studio.progress)
+        spec = program.mounted_in(self.environment.sandbox_spec(hold.folder / WORKSPACE), self.environment.progress)
         turns_left = journal.scene.max_turns - journal.conversation.turns
         spec = replace(spec, environment={**spec.environment, **self._variables(turns_left, journal.time_left)})
         left = f"{turns_left} turns and {duration(journal.time_left)}"
@@ -123,7 +134,7 @@ class ExternalAgent:
         try:
             with ExitStack() as stack:
                 command = stack.enter_context(
-                    attached(self.studio.backend, spec, _BASH, "merged", {TASK_NAME: text}, PORT)
+                    attached(self.environment.backend, spec, _BASH, "merged", {TASK_NAME: text}, PORT)
                 )
                 assert command.listener
                 command.stdin.close()
@@ -153,9 +164,9 @@ class ExternalAgent:
         return self._ending(journal, bridge, result, output.tail if output else "")
 
     def _serve(self, command: Attached, server: BridgeServer, bridge: Bridge) -> CommandResult | None:
-        """Answer requests until the command ends. Returns None if it is to be stopped for asking in vain."""
+        """Answer requests until the command ends. Returns None if too many in a row were refused, so it must stop."""
         journal, supervisor = bridge.caller.journal, bridge.caller.supervisor
-        workbench = self.studio.workbench(journal.hold.folder / WORKSPACE)
+        workspace = self.environment.sandbox_on(journal.hold.folder / WORKSPACE)
         supervisor.report(f"running {self.program.name}")
         checked = time.monotonic()
         while not command.result.done():
@@ -169,7 +180,7 @@ class ExternalAgent:
                     checked = time.monotonic()
                     supervisor.check()
             if request:
-                workbench.flush()  # Before the results of its commands are on record.
+                workspace.flush()  # Before the results of its commands are on record.
                 bridge.serve(request)
                 if len(bridge.refusals) >= MOST_REFUSALS_IN_A_ROW:
                     return None
@@ -177,7 +188,7 @@ class ExternalAgent:
         return command.result.result()
 
     def _ending(self, journal: Journal, bridge: Bridge, result: CommandResult | None, output: str) -> Ending:
-        """Raises for an end that is not the entrant's own doing, so that the attempt can be resumed."""
+        """Choose the final status. Raises if the entrant is not at fault, so that the attempt can be resumed."""
         refusal = max(reversed(bridge.refusals), key=lambda one: one.by == "provider", default=None)
         if result and result.exit_code == 0 and (bridge.replies or not refusal):
             return Status.FINISHED, ""
@@ -212,7 +223,7 @@ class ExternalAgent:
             "PARAGONE_TASK_FILE": TASK_FILE,
             "PARAGONE_TURNS_LEFT": str(turns_left),
             "PARAGONE_SECONDS_LEFT": str(int(seconds_left)),
-            "PARAGONE_COMMAND_SECONDS": str(math.ceil(self.studio.scene.command_seconds)),
+            "PARAGONE_COMMAND_SECONDS": str(math.ceil(self.environment.scene.command_seconds)),
             "PARAGONE_VISION": str(int(client.profile.vision)),
             **({"PARAGONE_CONTEXT_WINDOW": str(window)} if window else {}),
         }

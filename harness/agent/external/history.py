@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import Any
 
-from harness.agent.events import AgentRequest, Notice, ToolEnd
+from harness.agent.events import AgentRequest, Notice, SceneEvent, ToolEnd
 from harness.agent.external.rules import APIS, Admitted
 from harness.agent.images import keep_image
 from harness.agent.journal import Journal
+from harness.events import read_transcript
 from harness.models.protocol import Image, Message, Reply, ToolResult, UserMessage
 from harness.models.wire import Json
 from harness.usage import Usage
@@ -36,11 +37,12 @@ class _Said:
 
 
 class History:
+    """Writes an external agent's requests to the transcript, storing each distinct message or field only once."""
+
     def __init__(self, journal: Journal, task_text: str) -> None:
         self._journal, self._task_text = journal, task_text
-        stored = (
-            part for event in journal.hold.events() if event["type"] == AgentRequest.type for part in event["new"]
-        )
+        events = (logged.event for logged in read_transcript(journal.hold.folder, SceneEvent))
+        stored = (part for event in events if isinstance(event, AgentRequest) for part in event.new)
         self._numbers = {hash_json(part): number for number, part in enumerate(stored)}
         self._files: dict[bytes, str] = {}
         self._sent: list[int] = []
@@ -79,6 +81,7 @@ class History:
         self._show([one for one in said if one.call_id])
 
     def add_reply(self, reply: Reply) -> None:
+        """Remember the provider's token count for the last request, to size the next one if it extends it."""
         self._answered = self._sent, reply.usage
 
     def _number(self, part: Any, new: list[Any]) -> int:
@@ -88,7 +91,10 @@ class History:
         return self._numbers[key]
 
     def _sized(self, parts: list[Any]) -> list[Message]:
-        """The provider's count stands for what the last request had too, and for its reply."""
+        """Build stand-in messages of the request's size, for the budget and the output cap.
+
+        The provider's token count stands for what the last request had too, and for its reply.
+        """
         counted: list[Message] = []
         before, usage = self._answered
         if before and self._sent[: len(before)] == before and usage.input_tokens:
@@ -135,7 +141,7 @@ class History:
         return kept
 
     def _stored(self, text: str) -> str:
-        """What stands for an image, or nothing for a file that is no image, which stays in the request."""
+        """Store a base64 image and return its placeholder. Any other file gives "", and stays in the request."""
         if (key := hashlib.sha256(text.encode()).digest()) not in self._files:
             self._files[key] = ""
             with suppress(binascii.Error, ValueError, UnreadableFile):

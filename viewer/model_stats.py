@@ -27,7 +27,7 @@ def failure_codes(record: Attempt) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Habits:
+class ModelStats:
     """One model's totals. `watched` counts the final attempts that ran here: imported ones have no turns or cost."""
 
     model: str
@@ -50,6 +50,7 @@ class Habits:
 
     @classmethod
     def of(cls, model: str, records: Sequence[Attempt]) -> Self:
+        """Add up one model's records. Cost and tokens leave out attempts that were imported or never began."""
         paid = [record for record in records if record.begun and record.origin != "imported"]
         watched = [record for record in paid if record.status.is_final]
         costs = [record.cost_usd for record in paid if record.cost_usd is not None]

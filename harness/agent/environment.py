@@ -11,9 +11,9 @@ import psutil
 from asset_library import Library, open_library
 from harness.agent.instructions import render_instructions
 from harness.agent.notices import NOTICES
+from harness.agent.restarting_sandbox import RestartingSandbox
 from harness.agent.settings import SceneSettings
 from harness.agent.tool_specs import TOOL_SPECS
-from harness.agent.workbench import Workbench
 from harness.checker import Checker, CheckSettings
 from paragone_base.files import hash_json
 from paragone_base.settings import Settings
@@ -23,8 +23,8 @@ from sandboxes.protocol import ASSETS, Backend, Limits, SandboxSpec, Toolchain
 
 
 @dataclass(frozen=True)
-class Studio:
-    """The toolchain is built when it is first needed."""
+class SceneEnvironment:
+    """The sandbox, limits, library and instructions of a run's scenes. The toolchain is built on first use."""
 
     backend: Backend
     limits: Limits
@@ -37,6 +37,7 @@ class Studio:
 
     @classmethod
     def open(cls, settings: Settings, sandbox: str = "auto", progress: Callable[[str], None] = print) -> Self:
+        """Choose the back end, open the asset library and render the instructions. No sandbox is built or started."""
         scene, check = settings.section("scenes", SceneSettings), settings.section("check", CheckSettings)
         wanted = settings.section("sandbox", SandboxSettings)
         backend, library = choose_backend(sandbox, wanted), open_library(settings)
@@ -46,10 +47,12 @@ class Studio:
 
     @cached_property
     def toolchain(self) -> Toolchain:
+        """The sandbox's toolchain. The first use builds it if it is not cached, which can take minutes."""
         return self.backend.prepare(self.progress)
 
     @cached_property
     def checker(self) -> Checker:
+        """The checker, with the same back end, toolchain and limits as the models' sandboxes."""
         return Checker(self.backend, self.toolchain, self.limits, self.check)
 
     @cached_property
@@ -66,6 +69,7 @@ class Studio:
 
     @cached_property
     def deviations(self) -> list[str]:
+        """How the toolchain, limits, settings and asset library differ from the method's, one phrase each."""
         library = [] if self.library else ["the asset library is empty"]
         if self.library and self.library.pending:
             library = [f"the asset library lacks {len(self.library.pending)} packs of its catalog"]
@@ -77,9 +81,11 @@ class Studio:
         return max(1, min(machine.cores // self.limits.cores, machine.memory_mib // self.limits.memory_mib))
 
     def sandbox_spec(self, workspace: Path) -> SandboxSpec:
+        """Describe a sandbox on `workspace`, with the library mounted read-only and the check's rules in a variable."""
         read_only = {ASSETS: self.library.folder} if self.library else {}
         environment = {RULES_VARIABLE: self.check.model_dump_json()}
         return SandboxSpec(workspace.absolute(), read_only, self.limits, environment)
 
-    def workbench(self, workspace: Path) -> Workbench:
-        return Workbench(self.backend, self.sandbox_spec(workspace))
+    def sandbox_on(self, workspace: Path) -> RestartingSandbox:
+        """Make a sandbox for `workspace`. It starts on first use, and the caller must close it."""
+        return RestartingSandbox(self.backend, self.sandbox_spec(workspace))

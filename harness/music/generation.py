@@ -8,6 +8,7 @@ from harness.errors import AccountError, GaveUp, ModelFailure, Refused, RequestR
 from harness.ledger import LedgerWriter, stopping_on_write_error
 from harness.music.calls import calls, close_call, open_call, pending_job
 from harness.music.errors import InDoubt, JobFailed, JobLost, NoAudio
+from harness.music.events import CallEnd, CallStart
 from harness.music.provider import Job, MusicProvider, Request, Track
 from harness.music.settings import MusicSettings
 from harness.music.tracks import find_original
@@ -24,7 +25,7 @@ _AGAIN = "Running the same command makes a new paid call."
 
 
 @dataclass(frozen=True)
-class Order:
+class Generation:
     """The calls for one prompt's track."""
 
     provider: MusicProvider
@@ -33,8 +34,11 @@ class Order:
     retrier: Retrier
     settings: MusicSettings
 
-    def fulfil(self) -> None:
-        """Raises Refused or ModelFailure where the attempt ends without a track."""
+    def run(self) -> None:
+        """Pay for the track or collect its pending job, until the audio is stored.
+
+        Raises Refused or ModelFailure where the attempt ends without a track.
+        """
         while not find_original(self.hold.folder):
             self._raise_if_ended()
             try:
@@ -43,18 +47,20 @@ class Order:
                 else:
                     self.retrier.call(lambda _: self._buy())
             except Refused as error:
-                close_call(self.hold, "refused", "maybe" if pending_job(self.hold.record) else "no", str(error))
+                close_call(
+                    self.hold, CallEnd("refused", "maybe" if pending_job(self.hold.record) else "no", str(error))
+                )
             except NoAudio as error:
-                close_call(self.hold, "no_audio", "maybe", str(error))
+                close_call(self.hold, CallEnd("no_audio", "maybe", str(error)))
             except JobFailed as error:
-                close_call(self.hold, "failed", "no" if error.is_free else "maybe", str(error))
+                close_call(self.hold, CallEnd("failed", "no" if error.is_free else "maybe", str(error)))
                 if error.is_free:
                     LedgerWriter(self.hold).refund(calls(self.hold.record)[-1]["price"] or 0)
                 raise JobFailed(f"The provider's job failed: {error}. {_AGAIN}") from None
-        close_call(self.hold, "delivered", "yes")
+        close_call(self.hold, CallEnd("delivered", "yes"))
 
     def _raise_if_ended(self) -> None:
-        """Read from the record, so that a crash cannot win a prompt another try."""
+        """Raise if the calls so far end the attempt. They are read from the record, so a crash wins no extra try."""
         history = calls(self.hold.record)
         if history and history[-1]["outcome"] == "refused":
             raise Refused(f"The provider's moderation declined it: {history[-1]['detail']}.")
@@ -70,18 +76,18 @@ class Order:
         try:
             supervisor.report("generating")
             with stopping_on_write_error(hold.folder):
-                hold.log("request", **asdict(self.request))
+                CallStart(**asdict(self.request)).log(hold)
                 open_call(hold, price)
             cost = price
             result = self.provider.submit(self.request)
             if isinstance(result, Job):
                 with stopping_on_write_error(hold.folder):
-                    close_call(hold, "pending", "yes", job=asdict(result))
+                    close_call(hold, CallEnd("pending", "yes", job=asdict(result)))
             elif not self._keep(result):
                 raise InDoubt(f"The reply is not audio ({_glimpse(result.audio)})", result.audio)
         except (Transient, AccountError, RequestRejected) as error:
             cost = 0
-            close_call(hold, "rejected", "no", str(error))
+            close_call(hold, CallEnd("rejected", "no", str(error)))
             raise
         except Refused:
             cost = 0
@@ -89,7 +95,7 @@ class Order:
         except InDoubt as error:
             if error.body:
                 hold.write(f"reply-{len(calls(hold.record))}.bin", error.body)
-            close_call(hold, "unknown", "maybe", str(error))
+            close_call(hold, CallEnd("unknown", "maybe", str(error)))
             raise InDoubt(f"{error}. It may have been billed, so it was not repeated. {_AGAIN}") from None
         finally:
             supervisor.settle(cost)
@@ -108,7 +114,7 @@ class Order:
                 self._sleep(pause)
                 pause = min(pause * 1.5, self.settings.poll_seconds)
         except JobLost as error:
-            close_call(self.hold, "lost", "yes", str(error))
+            close_call(self.hold, CallEnd("lost", "yes", str(error)))
             raise JobLost(f"{error}. {_AGAIN}") from None
 
     def _is_collected(self, job: Job) -> bool:
@@ -131,7 +137,7 @@ class Order:
                 self.hold.write(f"{ORIGINAL}.{extension}", track.audio)
             except OSError as error:
                 if not pending_job(self.hold.record):  # A job's track can be collected again, at no cost.
-                    close_call(self.hold, "unwritten", "yes", error.strerror or "", bytes=len(track.audio))
+                    close_call(self.hold, CallEnd("unwritten", "yes", error.strerror or "", bytes=len(track.audio)))
                 raise
         record = self.hold.record
         details = record.details | {"returned": for_the_record(track.returned)}

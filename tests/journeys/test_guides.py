@@ -70,7 +70,7 @@ def test_the_eval_engineers_guide(tmp_path):
     assert "absent.glb" in printed["paragone status"]
     assert "missing_file" in printed["paragone view"]
     assert len((tmp_path / "attempts.csv").read_text().splitlines()) == 1 + 3
-    assert RunStore(tmp_path / "trial").attempts() == []
+    assert RunStore(tmp_path / "short-trial").attempts() == []
 
 
 def test_the_sandbox_maintainers_guide(tmp_path):

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from benchmarks.measuring import PARAGONE, Targets
 from harness.store import RunStore
+from paragone_base.files import subfolders
 from paragone_base.trees import hash_tree
 from tests.product.frozen import thawed
 from tests.support.attempts import planned, store_conversation
@@ -57,11 +58,11 @@ def merge_under_kills(store, folder, chance, targets):
     untouched = [*(source.root for source in sources), target.root / "panel"]
     before, kills, damaged = list(map(hash_tree, untouched)), 0, 0
     command = [*PARAGONE, "merge", *(source.root for source in sources), "--runs", target.root]
-    staging = target.root / ".merging"
+    leases = target.root / ".merging/lease"
     while True:
-        earlier = set(staging.glob("lease/*"))
+        earlier = set(subfolders(leases))
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as merging:
-            while merging.poll() is None and not set(staging.glob("lease/*")) - earlier:
+            while merging.poll() is None and not set(subfolders(leases)) - earlier:
                 time.sleep(0.002)
             try:  # Later each time, so that it ends.
                 status = merging.wait(chance.uniform(0, 0.01 * (kills + 1)))

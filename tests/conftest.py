@@ -31,6 +31,12 @@ def pytest_configure():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_ignore_collect(collection_path, config):
+    # The other folders import SDKs and browser drivers, which takes a tenth of `make quick`.
+    is_other = collection_path.parent == Path(__file__).parent and collection_path.name not in _QUICK_FOLDERS
+    return True if is_other and config.option.markexpr == "quick" else None
+
+
 @pytest.hookimpl(tryfirst=True)  # Before -m selects.
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -183,6 +183,32 @@ def test_tab_and_space_in_a_game_cast_no_vote(page, runs, addresses):
         wait_for_text(page, "Your vote for scene B is saved")
 
 
+def test_a_scene_that_takes_back_the_focus_does_not_trap_a_voter(page, runs, addresses):
+    script = """const canvas = document.querySelector("canvas");
+        canvas.tabIndex = 0;
+        canvas.onblur = () => setTimeout(() => { focus(); canvas.focus() });
+        canvas.onkeydown = ({key}) => parent.postMessage({key}, "*");
+        onfocus = () => canvas.focus();"""
+    for rank, model in enumerate(MODELS[:2]):
+        add_entry(runs, "3d", model, "cube", {"index.html": scene(rank, script)})
+    with open_panel(runs, FastClock(), **addresses) as panel, serving(panel) as site:
+        panel.review.approve_all()
+        begin(page, panel.raters.invite("3d")[0].url(site.origin))
+        page.evaluate("void (window.heard = '', window.onmessage = ({data}) => window.heard += data.key ?? '')")
+        wait_until(page, "document.activeElement.tagName === 'IFRAME'")
+        page.click("#broken")
+        page.click("[name=note]")
+        time.sleep(0.5)
+        for key in "wasd":
+            page.keyboard.press(key)
+        wait_until(page, "document.querySelector('[name=note]').value === 'wasd'")
+        page.click("#report [data-closes]")
+        page.click("[data-side]")
+        time.sleep(0.5)
+        page.keyboard.press("w")
+        wait_until(page, "window.heard === 'w'")
+
+
 def test_a_server_killed_before_a_scene_loads_costs_no_time_and_the_scene_no_blame(page, runs, addresses):
     add_scenes(runs)
     with open_panel(runs) as panel:

@@ -137,3 +137,31 @@ def test_the_answer_goes_to_the_pair_that_the_menus_name(page, site, runs):
     page.get_by_role("button", name=f"The answer is B ({MODELS[2]})").press("Control+Enter")
     expect(page.get_by_role("button", name="Retire")).to_be_visible()
     assert [check.winner_model for check in site.panel.checks.marked("3d")] == [MODELS[2]]
+
+
+def test_tab_passes_through_the_scene_to_the_last_button(page, site, runs):
+    for rank, model in enumerate(MODELS[:2]):
+        page_with_a_stop = scene(rank, "document.querySelector('canvas').tabIndex = 0")
+        add_entry(runs, "3d", model, "task-0", {"index.html": page_with_a_stop})
+    site.panel.review.approve_all()
+    page.goto(f"{site.origin}/staff/checks?task=task-0#{SECRET}")
+    expect(page.locator("#stage")).to_have_attribute("data-state", "ready")
+    page.get_by_role("button", name="Look").focus()
+    for _ in range(12):
+        page.keyboard.press("Tab")
+        page.wait_for_timeout(400)
+        if "The answer is B" in page.locator("#chord").inner_text():
+            break
+    expect(page.get_by_role("button", name="The answer is B")).to_be_focused()
+
+
+def test_arrow_keys_go_on_through_a_menu_of_tasks(page, site, runs):
+    add_entries(runs, models=2, tasks=3)
+    site.panel.review.approve_all()
+    page.goto(f"{site.origin}/staff/checks?task=task-0#{SECRET}")
+    expect(page.locator("#stage iframe")).to_be_attached()
+    page.get_by_label("Task", exact=True).focus()
+    for task in ("task-1", "task-2"):
+        page.keyboard.press("ArrowDown")
+        page.wait_for_url(f"**/*task={task}*")
+        expect(page.get_by_label("Task", exact=True)).to_be_focused()

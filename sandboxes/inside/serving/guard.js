@@ -102,6 +102,21 @@
   while (page.frameElement) page = page.parent;
   if (page === top) return;
 
+  // A scene that takes the focus back whenever it loses it would trap the keyboard. Its call waits until the person returns.
+  let hasLeft = false;
+  let waitingFocus;
+  addEventListener("blur", () => (hasLeft = true), true);
+  addEventListener("pointerdown", ({ isTrusted }) => isTrusted && (hasLeft = false), true);
+  addEventListener("focus", () => waitingFocus?.());
+  for (const owner of [window, HTMLElement.prototype, SVGElement.prototype]) {
+    const real = owner.focus;
+    owner.focus = function (options) {
+      const isAway = hasLeft && !page.document.hasFocus();
+      waitingFocus = isAway ? () => owner.focus.call(this, options) : null;
+      if (!isAway) real.call(this, options);
+    };
+  }
+
   // The calls that the checker takes for a frame. Only the first in each callback is looked into, as that is slow.
   const DRAWS = /^(clear|clearBuffer\w+|blitFramebuffer|draw(Range)?(Arrays|Elements)\w*)$/;
   let hasDrawn = false;

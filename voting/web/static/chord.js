@@ -18,7 +18,7 @@ function drawHint() {
   const focused = document.activeElement;
   const control = focused.matches(":focus-visible") && pressedFrom(focused);
   const name = control && [...control.childNodes].map((part) => (part.ariaHidden ? "" : part.textContent)).join("");
-  const text = control ? `${CHORD}: ${name.trim()}` : "";
+  const text = control ? `${CHORD}: ${name.trim() || "Open"}` : "";
   if (hint.textContent !== text) hint.textContent = text;
   const { left, top, bottom } = focused.getBoundingClientRect();
   hint.style.left = `${Math.min(left, document.documentElement.clientWidth - hint.offsetWidth)}px`;

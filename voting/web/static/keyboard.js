@@ -66,6 +66,8 @@ export class KeyboardOwner {
 
   #onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || /^F\d+$/.test(event.key)) return;
+    // One Tab has already left the scene, or the page would not hear this one.
+    if (event.key === "Tab" && event.target !== document.body) this.#giveToPage();
     if (!this.#isScenes) {
       if (event.key === "Tab") this.#tabbedAt = performance.now();
       // Whoever presses these thinks that the scene has the keyboard, and A will come next.

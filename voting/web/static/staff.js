@@ -1,5 +1,5 @@
 // The staff's pages. An element with data-key is pressed, or typed into, by that key. Beside a scene it is only chosen.
-import { byId, onKeys, post } from "./api.js";
+import { byId, onKeys, post, recall, remember } from "./api.js";
 import { isBesideScene } from "./chord.js";
 import { KeyboardOwner } from "./keyboard.js";
 import { openPlayer } from "./player.js";
@@ -43,6 +43,10 @@ byId("pair")?.addEventListener("change", ({ currentTarget: form }) => {
   for (const button of document.querySelectorAll("#looked-at button")) button.disabled = true;
   form.submit();
 });
+// That loads a new page, on which a keyboard goes on from the same menu.
+byId("pair")?.addEventListener("keydown", ({ target }) => remember("menu", target.id));
+for (const type of ["pointerdown", "focusin"]) addEventListener(type, () => remember("menu", null));
+if (byId("pair")) byId(recall("menu"))?.focus();
 
 let played = 0;
 function allowApproval(side, seconds) {

@@ -137,7 +137,9 @@ def _compared(
     )
     better = a if low > 0 else b if high < 0 else None
     noun, wins, ties, losses = BENCHMARKS[benchmark].task_noun, counts["win"], counts["tie"], counts["loss"]
-    warnings = [*labels(Options(), counting.simulated), *(judged.about_judge(judge) if judge else ())]
+    warnings = list(labels(Options(), counting.simulated))
+    if judge:
+        warnings += judged.about_judge(judge, counting.simulated)
     mixed = np.flatnonzero(met & eligible & table["mixed_conditions"].where(bool))
     warnings += notices.about_conditions(table["mixed_conditions"], mixed)
     if voted < len(both_made):

@@ -100,7 +100,7 @@ def measure(name: str, votes: Votes, rows: Mask, benchmark: Mask, eligibility: E
     )
 
 
-def about_judge(judge: Judge) -> Iterator[Notice]:
+def about_judge(judge: Judge, simulated: bool) -> Iterator[Notice]:
     """Yield the notices that go with a judge's results wherever they are shown."""
     yield Notice("model_judged", f"Model-judged: these verdicts are by {judge.name}, not by people.")
     if judge.order_changed is None:
@@ -118,14 +118,16 @@ def about_judge(judge: Judge) -> Iterator[Notice]:
     if not (checked := judge.validation):
         yield Notice("unvalidated", "The judge is unvalidated: no panel's votes on these entries were given.")
         return
-    people = "No two people voted on one of those pairs."
+    voters = "simulated voters" if simulated else "people"
+    among = f"No two {voters} voted on one of those pairs."
     if checked.people:
-        people = f"People agree with each other {checked.people.share:.0%} of the time on them."
+        among = f"{voters.capitalize()} agree with each other {checked.people.share:.0%} of the time on them."
     basis = f"{counted(checked.votes, 'vote')} on {counted(checked.pairs, 'pair')}"
-    yield Notice("agreement", f"The judge agrees with people {checked.agreement:.0%} of the time, in {basis}. {people}")
+    agreement = f"The judge agrees with {voters} {checked.agreement:.0%} of the time"
+    yield Notice("agreement", f"{agreement}, in {basis}. {among}")
     favoured = [f"{one.model} ({one.judge:.0%} against {one.people:.0%})" for one in checked.models if one.is_favoured]
     if favoured:
-        yield Notice("favours", f"It favours {listing(favoured)}: its share of wins from the judge, and from people.")
+        yield Notice("favours", f"It favours {listing(favoured)}: its share of wins from the judge, and from {voters}.")
     else:
         yield Notice("favours", "These votes show no model that it favours by more than chance explains.")
 

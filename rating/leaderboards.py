@@ -79,7 +79,7 @@ def rate(
                 said = list(labels(maker.options, simulated))
                 if judge_name is not None:
                     judge = judged.measure(judge_name, table, rows & _in_slice(table, board), asked, eligibility)
-                    board, said = replace(board, judge=judge), [*said, *judged.about_judge(judge)]
+                    board, said = replace(board, judge=judge), [*said, *judged.about_judge(judge, simulated)]
                 boards.append(_warned(board, (*said, *warnings) if board.slice == OVERALL else said))
             audits += [part.audit] if part.audit and judge_name is None else []
     excluded = sum((Counter({one.reason: one.votes}) for one in left_out), Counter[str]())

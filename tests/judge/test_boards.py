@@ -114,3 +114,12 @@ def test_verdicts_on_an_entry_that_is_rejected_later_no_longer_count(runs):
     assert rated.excluded == {"withdrawn": 2}
     assert rated.as_json()["boards"] == afresh.as_json()["boards"]
     assert paragone.publish("judged.csv", out="site").leaderboards.board().ratings == afresh.board().ratings
+
+
+def test_simulated_voters_are_not_called_people(runs, tmp_path):
+    store_scenes(runs, THREE)
+    judged = [vote | {"simulated": True} for vote in paragone.judge("3d", OwnJudge(fair)).votes]
+    result = paragone.rate([*judged, *panel_on(judged, simulated=True)])
+    said = codes(result.board(judge="own-judge"))["agreement"]
+    assert "agrees with simulated voters 67%" in said and "people" not in said.lower()
+    assert "The judge against simulated voters" in write_report(result, tmp_path / "report").read_text()

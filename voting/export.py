@@ -12,6 +12,7 @@ import numpy as np
 from paragone_base import InputError
 from paragone_base.files import write_atomically
 from paragone_base.text import spreadsheet_cell
+from rating.arrays import Mask
 from rating.attempts import Attempts, attempts_path, is_attempts_file
 from rating.notices import counted
 from rating.reading import votes as vote_files
@@ -91,14 +92,19 @@ def write_votes(rows: Sequence[Row], path: Path, attempts: Attempts | None = Non
     typed: dict[str, str] = {}
     if holds_votes(path):
         earlier, ids = _read_earlier(path, rows)
-        known, column = set(map(name_key, reasons)), earlier["withdrawn"]
-        is_typed = column.where(
-            lambda text: bool(text) and name_key(text) not in known and not text.startswith(_EXCLUSIONS)
-        )
-        typed = {ids[row]: column.values[column.codes[row]] for row in np.flatnonzero(is_typed).tolist()}
+        found = np.flatnonzero(typed_withdrawals(earlier, reasons)).tolist()
+        typed = {ids[row]: earlier["withdrawn"][row] for row in found}
     rows = [(*row[:_WITHDRAWN], typed[row[_ID]], *row[_WITHDRAWN + 1 :]) if row[_ID] in typed else row for row in rows]
     replace_votes(COLUMNS, rows, path, attempts)
     return len(typed)
+
+
+def typed_withdrawals(votes: vote_files.Votes, reasons: Iterable[str]) -> Mask:
+    """Which votes were withdrawn in the file itself. `reasons` are those ever given in the panel."""
+    known = set(map(name_key, reasons))
+    return votes["withdrawn"].where(
+        lambda text: bool(text) and name_key(text) not in known and not text.startswith(_EXCLUSIONS)
+    )
 
 
 def require_vote_path(path: Path) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
+from harness.store.names import public_name
 from rating import Board, Leaderboards, RatingSettings, judge_sessions, rate
 from voting.catalog import Catalog
 from voting.database import Database
@@ -67,6 +68,7 @@ def _overview(database: Database, benchmark: str, excluded: Mapping[int, str], s
 def personal_boards(database: Database, voter: Voter, settings: RatingSettings) -> tuple[Board, ...]:
     """Rate one voter's votes. Checks and failed sessions count, or the board would show the voter which they were."""
     votes = _columns(_PERSONAL, read_votes(database, voter.benchmark, voter.id, _PERSONAL))
+    votes |= {side: list(map(public_name, votes[side])) for side in ("model_a", "model_b")}
     return rate(votes, rater=voter.id, settings=settings).boards
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from harness.store.names import public_name
 from harness.store.record import Brief
 from sandboxes.inside.scene_server import new_prefix
 from task_specs import BENCHMARKS
@@ -147,7 +148,7 @@ class Sessions:
             row = self._shown(voter, comparison)
             query = "SELECT model FROM entries WHERE id = ?"
             model_a, model_b = (database.value(query, row[side]) for side in ("entry_a", "entry_b"))
-            models = (model_a, model_b) if voter.rules.reveals_models else None
+            models = (public_name(model_a), public_name(model_b)) if voter.rules.reveals_models else None
             ballot = (winner, round(seconds_a, 1), round(seconds_b, 1))
             if row["state"] == "voted":
                 return Receipt(row["winner"], models, ballot == (row["winner"], row["seconds_a"], row["seconds_b"]))

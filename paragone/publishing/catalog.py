@@ -22,7 +22,6 @@ BOARDS = "data/boards.json"
 SCENE_FILES = "data/scenes.json"
 
 _MAX_MIB = 512
-_PATH_OR_URL = re.compile(r"(^|[/:=@ ])(/|~/|\.\.?/|[A-Za-z]:\\)")
 
 
 class _Public(BaseModel):
@@ -102,14 +101,6 @@ def read_json(path: Path) -> dict[str, object]:
         raise InputError(f"{path} is missing. Name the folder of a whole published site.") from None
     except (ValueError, TypeError, RecursionError):
         raise InputError(f"{path} is damaged. Download or publish the site again.") from None
-
-
-def public_name(model: str) -> str:
-    """A model's name. A self-hosted one is often named by its path or address, of which only the end is kept."""
-    if not _PATH_OR_URL.search(model):
-        return model
-    last = re.split(r"[/\\]", re.sub(r"\w+://[^/]*", "", model).rstrip("/\\"))[-1]
-    return f"{last or 'model'}-{hash_text(model)[:6]}"
 
 
 def slug(name: str) -> str:

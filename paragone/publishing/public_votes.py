@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from paragone.publishing.catalog import public_name
+from harness.store.names import public_name
 from paragone_base.text import spreadsheet_cell
 from rating.duplicates import find_duplicates
 from rating.reading.layouts import JUDGE

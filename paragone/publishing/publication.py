@@ -9,11 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.store import Damage, RunStore
+from harness.store.names import public_name
 from paragone.publishing import scenes
 from paragone.publishing.blindness import require_closed
-from paragone.publishing.catalog import ATTEMPTS, BOARDS, CATALOG, SCENE_FILES, VOTES, Catalog, public_name
+from paragone.publishing.catalog import ATTEMPTS, BOARDS, CATALOG, SCENE_FILES, VOTES, Catalog
 from paragone.publishing.collecting import Collection
 from paragone.publishing.folder import MANIFEST, Changes, File, Folder
+from paragone.publishing.freshness import require_fresh
 from paragone.publishing.media import MEDIA
 from paragone.publishing.pages import render
 from paragone.publishing.public_votes import as_csv, public_votes
@@ -134,6 +136,7 @@ class Publication:
                 "These votes still count entries that have since been rejected, discarded or failed: "
                 f"{listing(self.site.since_failed)}. Export the votes again."
             )
+        require_fresh(runs, benchmarks, table)
         made = data | {BOARDS: json_bytes(self.site.leaderboards.as_json())} | dict(render(self.site))
         self._files = collection.files | {name: File.of(content) for name, content in made.items()}
         is_live = choices.scene_url and collection.scenes

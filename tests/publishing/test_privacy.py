@@ -1,8 +1,8 @@
 import pytest
 
 import paragone
+from harness.store.names import public_name
 from paragone import InputError
-from paragone.publishing.catalog import public_name
 from paragone_base.settings import Settings
 from task_specs import load_suite
 from tests.support.attempts import edit_record

@@ -274,6 +274,23 @@ def test_a_personal_board_unlocks_warns_and_hides_which_votes_were_checks(start)
     assert client.get(f"{panel.raters.invite('3d')[0].url()}/board").status_code == 404
 
 
+def test_voters_never_see_the_path_in_a_models_name(runs):
+    for task in ("one", "two"):
+        for rank, model in enumerate(["/home/kim/step-9", "other"]):
+            add_entry(runs, "vocal", model, task, {"track.mp3": f"{rank} {task}".encode()})
+    with open_panel(runs, rating={"personal_unlock_votes": 2}) as panel, serving(panel) as site:
+        panel.review.approve_all()
+        (invitation,) = panel.raters.invite("vocal")
+        voter, shown = panel.raters.identify(invitation.token), []
+        for winner in "ab":
+            comparison = panel.sessions.current(voter, begin=True)
+            panel.database.clock.advance(60)
+            shown.append(" ".join(panel.sessions.vote(voter, comparison.id, winner, 30, 30).models))
+        with client_for(site.origin) as client:
+            shown.append(client.get(f"{invitation.url()}/board").text)
+    assert all("step-9" in text and "kim" not in text for text in shown)
+
+
 def test_a_personal_board_promises_only_what_this_voter_can_reach_and_counts_each_genre(start, runs):
     for model in MODELS[:2]:
         for number in range(3):
